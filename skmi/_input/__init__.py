@@ -1,0 +1,1 @@
+"""Read what users bring. Below this package there are no frames and no strings."""

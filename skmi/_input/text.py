@@ -1,0 +1,76 @@
+"""Text columns that are really numbers, or that have too many values to test."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._kernels.compile import Array
+from .._tables.schema import FEW_VALUES, RARE_LEVEL
+
+_PLACEHOLDERS = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
+_LEADING_ZERO = re.compile(r"\s*0\d")
+_CAUSES = {
+    "dates stored as text (convert them to dates)": re.compile(r"\s*\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b"),
+    "numbers stored as text (convert them to numbers)": re.compile(r"\W*\d+[.,'][\d.,' ]+\W*$|\W+\d+\W*$|\d+\W+$"),
+}
+READ_AS_NUMBERS = "numbers stored as text (they were read as numbers)"
+_IDENTIFIERS = "identifiers or free text (drop them, or turn them into features)"
+
+
+def _is_placeholder(level: Any) -> bool:
+    return isinstance(level, str) and level.strip().lower() in _PLACEHOLDERS
+
+
+def parse_number(level: Any) -> float:
+    return np.nan if _is_placeholder(level) else float(level)
+
+
+def is_mostly_rare(counts: Array, total: float) -> bool:
+    """Whether so many rows have a rare level that the test sees little of the column."""
+    counts = counts[counts > 0]
+    return counts.size > FEW_VALUES and counts[counts >= RARE_LEVEL].sum() < total / 2
+
+
+def holds_numbers(levels: Sequence[Any], counts: Array, total: float) -> bool:
+    """Whether text should be read as numbers. Plain digits may be codes, so they need a reason."""
+    try:
+        numbers = np.fromiter(map(parse_number, levels), float)
+    except (TypeError, ValueError):
+        return False
+    known = numbers[np.isfinite(numbers)]
+    if not known.size or any(_LEADING_ZERO.match(v) or "_" in v for v in map(str, levels)):
+        return False
+    if (known != np.floor(known)).any():
+        return True
+    if np.abs(known).max() > 2**53:
+        return False
+    return known.size < numbers.size or (is_mostly_rare(counts, total) and counts.max() > 1)
+
+
+def cause_of_rarity(levels: Sequence[Any]) -> str:
+    sample = [str(level) for level in levels[:50]]
+    for cause, pattern in _CAUSES.items():
+        if sum(bool(pattern.match(level)) for level in sample) > len(sample) / 2:
+            return cause
+    numeric = sum(level.strip().isdigit() for level in sample) > len(sample) / 2
+    return "identifiers or numbers stored as text (drop or convert them)" if numeric else _IDENTIFIERS
+
+
+def warn_of_rare_levels(causes: dict[int, str], names: Sequence[Any]) -> None:
+    """One warning for all the columns."""
+    if not causes:
+        return
+    lines = [
+        f"{', '.join(repr(names[j]) for j in sorted(causes) if causes[j] == cause)}: {cause}"
+        for cause in dict.fromkeys(causes.values())
+    ]
+    message = "Some columns have too many distinct values to be tested as categories. "
+    warnings.warn(message + "; ".join(lines) + ".", UserWarning, stacklevel=2)
+
+
+def may_hold_numbers(levels: Sequence[Any]) -> bool:
+    """A quick look, which spares counting the levels of ordinary text."""
+    return any(str(level).strip().lstrip("+-.")[:1].isdigit() for level in levels)

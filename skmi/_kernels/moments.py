@@ -1,0 +1,32 @@
+"""Covariance algebra on stacks of small matrices."""
+
+import numpy as np
+
+from .compile import Array, kernel
+
+_COLLINEAR = 1e-11  # relative to the raw sum of squares, whose rounding sets the noise
+
+
+@kernel
+def residual_squares(moments: Array) -> Array:
+    """For each variable, its sum of squares left after regression on the earlier ones.
+
+    `moments` is (cells, m, m), lower triangles of the sums of products of [1, variables...].
+    A variable that the earlier ones determine gets exactly 0. The products of the results are
+    determinants of scatter matrices.
+    """
+    n_cells, size, _ = moments.shape
+    out, factor = np.empty((n_cells, size)), np.empty((size, size))
+    for cell in range(n_cells):
+        for a in range(size):
+            left = moments[cell, a, a]
+            for b in range(a):
+                value = moments[cell, a, b]
+                for c in range(b):
+                    value -= factor[a, c] * factor[b, c]
+                factor[a, b] = value * factor[b, b]
+                left -= factor[a, b] ** 2
+            determined = left <= _COLLINEAR * moments[cell, a, a]
+            out[cell, a] = 0.0 if determined else left
+            factor[a, a] = 0.0 if determined else 1 / np.sqrt(left)
+    return out

@@ -1,0 +1,256 @@
+"""The adaptive method's side of the greedy search: what to propose next, and what it adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._kernels.compile import Array
+from ..._tables.table import Table
+from .. import Step, Tests, chi2_pvalue
+from .copies import is_copy
+from .evidence import Views
+from .marginal import measure_columns
+from .model import Information, Model, fit, null_model
+from .pairs import propose_pairs
+from .pool import NOTABLE_CHANGE, Pool, Scout
+from .pruning import clearly_needed, without_column
+from .scoretest import Proposal, run_score_tests
+from .shortlist import top
+from .terms import Terms, distinct
+
+import os
+P = lambda k, d: float(os.environ.get(k, d))
+_BORDERLINE = (0.4, 3.0)  # of the surprise needed; in this range a refit settles the test
+_MOST_REFITS = 3
+_MOST_REFIT_DOF = 40  # past this, sparse cells inflate G and the score statistic is the safer
+_REFINEMENT_LEVEL = P("RL", 1e-3)
+_USUAL_ALPHA = 0.05
+
+
+@dataclass
+class _Plan:
+    model: Model
+    gain: float  # in deviance
+
+
+class AdaptiveMethod:
+    def __init__(self, table: Table) -> None:
+        self.table, self.schema = table, table.schema
+        self.terms = Terms(table)
+        self.null = null_model(self.terms)
+        self._marginal = measure_columns(self.null, Views.of(self.null))
+        self.marginal, self.mutual_info = self._marginal.tests, self._marginal.mutual_info
+        self.restart()
+
+    def restart(self) -> None:
+        self.path: list[Step] = []
+        self.model = self.null
+        self._scout = Scout(self.terms, self._marginal)
+        self._pool: Pool | None = None
+        self._reported = 0.0  # the drop in deviance that the path accounts for
+        self._copies = np.zeros(self.schema.target, bool)
+        self._exhausted = False
+
+    @property
+    def selected(self) -> list[int]:
+        """The newest first, as its interactions are unexplored; then by score."""
+        earlier = sorted(self.path[:-1], key=lambda step: -step.score)
+        return [step.column for step in (*self.path[-1:], *earlier)]
+
+    def propose(self, candidates: Array, level: float, room: int, insist: bool) -> Step | None:
+        thorough, reuse = False, self._pool is not None and self._scout.is_costly(self.model)
+        while (open_ := candidates[~self._copies[candidates]]).size:
+            if reuse:
+                reuse, step = False, self._from_earlier_pool(open_, level, insist)
+                if step is not None:
+                    return step
+            prior = self._prior() if insist else None
+            pool = self._pool = self._scout.look(self.model, self.selected, open_, thorough, prior)
+            leader = self._leader(pool, level)
+            if self._refine(pool, leader):
+                continue
+            if leader is not None:
+                return self._step(leader, pool, True)
+            if self._found_only_copies(pool):
+                continue
+            if not (pool.complete or self._exhausted):
+                thorough = True
+                continue
+            step = self._pair(pool, open_, level) if room > 1 and not self._exhausted else None
+            if step is not None or not insist:
+                return step
+            if (guess := self._best_guess(pool)) is not None:
+                return self._step(guess, pool, False)
+        if not insist:
+            return None
+        return Step(int(candidates[0]), 0.0, 0.0, 0.0, False, plan=_Plan(self.model, 0.0))
+
+    def take(self, step: Step) -> None:
+        self.path.append(step)
+        self.model, self._exhausted = step.plan.model, not step.significant
+        self._reported += step.plan.gain
+        step.plan = None
+        if step.promised:
+            self._scout.expect(self.model, step.partner, step.column)
+            self._pool = None
+
+    def include(self, columns: Sequence[int]) -> None:
+        for column in columns:
+            step = self.propose(np.array([column]), 1.0, 1, True)
+            assert step is not None
+            self.take(step)
+        self._pool, self._exhausted = None, False
+        self._scout.screened.clear()
+
+    def redundant(self, columns: Sequence[int], level: float) -> list[int]:
+        model, selected, dropped = self.model, self.selected, []
+        needed = clearly_needed(model, self._pool.information if self._pool else None)
+        for column in sorted(set(columns) - {self.path[-1].column}, key=lambda j: needed.get(j, 0)):
+            if needed.get(column, 0) > P("NEED", 2) * -2 * np.log(level):
+                continue
+            others = [j for j in selected if j != column]
+            reduced = without_column(self.terms, model, column)
+            pool = Scout(self.terms, self._marginal).look(reduced, others, np.array([column]), True)
+            if is_copy(self.table, column, others) or self._significant(pool, level, []) is None:
+                model, selected = reduced, others
+                dropped.append(column)
+                needed = clearly_needed(model, pool.information)
+        return dropped
+
+    def given_selection(self, candidates: Array) -> Tests:
+        open_ = candidates[~self._copies[candidates]]
+        tests = Tests.blank(self.schema.target)
+        if open_.size:
+            pool = self._pool
+            if pool is None or pool.screened_under is not self.model or not np.isin(open_, pool.screen.columns).all():
+                pool = self._scout.look(self.model, self.selected, open_, None)
+            tests = pool.as_tests(self.schema.target)
+            for proposal in pool.ranked():
+                self._is_copy(proposal.column)
+        tests.put(self._copies, 0, 0, 0, 1)
+        return tests
+
+    def _is_copy(self, column: int) -> bool:
+        self._copies[column] = self._copies[column] or is_copy(self.table, column, self.selected)
+        return bool(self._copies[column])
+
+    def _found_only_copies(self, pool: Pool) -> bool:
+        """Whether copies took up places that other columns could have had."""
+        return pool.outside > 0 and any(self._copies[p.column] for p in pool.candidates)
+
+    def _leader(self, pool: Pool, level: float) -> Proposal | None:
+        return self._significant(pool, level, None)
+
+    def _significant(self, pool: Pool, level: float, copies: list[int] | None) -> Proposal | None:
+        """The best proposal that passes its test."""
+        needed, refits = -2 * np.log(level), 0
+        refittable = self.schema.n_classes and self.table.repeats and not self._exhausted
+        for proposal in pool.ranked():
+            if proposal.surprise < _BORDERLINE[0] * needed - 6:
+                break
+            if copies is None and self._is_copy(proposal.column):
+                continue
+            borderline = _BORDERLINE[0] * needed < proposal.surprise < _BORDERLINE[1] * needed
+            if borderline and refittable and not proposal.counted and proposal.dof <= _MOST_REFIT_DOF and refits < _MOST_REFITS:
+                refits += 1
+                proposal.record(self._likelihood_ratio(pool, proposal), proposal.dof)
+            if proposal.pvalue <= level:
+                return proposal
+        return None
+
+    def _likelihood_ratio(self, pool: Pool, proposal: Proposal) -> float:
+        """G from two fits, with Bartlett's kind of correction for small tables."""
+        if pool.guarded is None:
+            guards = [t for p in pool.refinements for t in p.tested if not t.wide]
+            terms = distinct(pool.model.terms, guards)
+            pool.guarded = fit(pool.model, terms, pool.information) if guards else pool.model
+        base = pool.guarded
+        if proposal.given:
+            base = fit(base, distinct(base.terms, proposal.given), pool.information)
+        full = fit(base, distinct(base.terms, proposal.tested), pool.information)
+        used = (len(base.coefficients) + len(full.coefficients) + self.schema.n_classes) / 2
+        return max(base.objective - full.objective, 0.0) / (1 + P("BART", 1) * used / self.schema.n)
+
+    def _from_earlier_pool(self, candidates: Array, level: float, insist: bool) -> Step | None:
+        """A pick that needs no new look: it is far ahead, and unrelated to the picks since."""
+        pool = self._pool
+        assert pool is not None
+        if pool.counted or not pool.information.covers(self.model.terms):
+            return None
+        pool.retest(self.model, candidates)
+        if not pool.candidates:
+            return None
+        best = pool.ranked()[0]
+        moved = pool.information.deviance - self.model.deviance > NOTABLE_CHANGE * self.model.unexplained
+        if best.surprise >= max(pool.outside * P("OUT", 1), -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)):
+            if (best.novelty > P("NOV", 0.8) or not moved) and not self._is_copy(best.column):
+                return self._step(best, pool, True)
+        elif insist and self._exhausted and not moved and (guess := self._best_guess(pool)):
+            return self._step(guess, pool, guess.pvalue <= level)
+        return None
+
+    def _refine(self, pool: Pool, leader: Proposal | None) -> bool:
+        """Add the finer terms that matter about as much as the next column would."""
+        bar = leader.surprise * P("RB", 0.5) if leader else P("RM", 0.005) * self.model.unexplained
+        best: dict[frozenset[int], Proposal] = {}
+        for proposal in sorted(pool.refinements, key=lambda p: p.surprise):
+            if proposal.surprise > bar and proposal.pvalue < _REFINEMENT_LEVEL / max(len(self.path), 1):
+                best[frozenset(proposal.tested[0].columns)] = proposal
+        if not best:
+            return False
+        terms = distinct(self.model.terms, *(proposal.tested for proposal in best.values()))
+        model = fit(self.model, terms, pool.information)
+        gain = self._gain(model)
+        self.model, self._reported = model, self._reported + gain
+        # The gain goes to the pick that made the term possible.
+        total = sum(p.statistic for p in best.values())
+        net = max(gain - sum(p.dof for p in best.values()), 0) / (2 * self.schema.n)
+        for columns, proposal in best.items():
+            latest = next(step for step in reversed(self.path) if step.column in columns)
+            latest.score += net * proposal.statistic / total
+        return True
+
+    def _gain(self, model: Model) -> float:
+        """The drop in deviance, less any that exact counts have reported already."""
+        return max(0.0, min(self.model.deviance, self.null.deviance - self._reported) - model.deviance)
+
+    def _step(self, proposal: Proposal, pool: Pool, significant: bool) -> Step:
+        column, n = proposal.column, self.schema.n
+        terms = distinct(self.model.terms, proposal.given, proposal.tested)
+        model = fit(self.model, terms, pool.information)
+        statistic, dof, gain = proposal.statistic, proposal.dof, self._gain(model)
+        if column in pool.counted and (not significant or chi2_pvalue(*pool.counted[column]) <= _USUAL_ALPHA):
+            statistic, dof = pool.counted[column]
+            gain = statistic
+        elif not significant:  # a fit to noise can gain more than its test allows
+            gain = min(gain, statistic)
+        score = max(gain - dof, 0.0) / (2 * n)
+        return Step(column, score, statistic, dof, significant, proposal.partner, plan=_Plan(model, gain))
+
+    def _prior(self) -> Array:
+        """When the tests have nothing to say, what a column tells alone is the best guide left."""
+        alone = np.maximum(self._marginal.screen.best()[0], 0)
+        return P("PW", 1.0) * alone ** P("PE", 0.5)
+
+    def _best_guess(self, pool: Pool) -> Proposal | None:
+        prior = self._prior()
+        merit = lambda p: p.surprise + prior[p.column] * p.novelty ** P("PN", 0.5) - P("PI", 3) * (p.partner >= 0)
+        ranked = sorted(pool.candidates, key=merit, reverse=True)
+        return next((p for p in ranked if not self._is_copy(p.column)), None)
+
+    def _pair(self, pool: Pool, candidates: Array, level: float) -> Step | None:
+        """The first column of a pair that is significant together."""
+        ranked = candidates[top(pool.surprises[: len(candidates)], len(candidates))]
+        proposals = propose_pairs(self.terms, self.model, ranked)
+        if not proposals:
+            return None
+        wanted = distinct(*(p.tested for p in (*pool.refinements, *proposals)))
+        run_score_tests(self.model, pool.views, Information(self.model, wanted), pool.refinements, proposals)
+        for best in sorted(proposals, key=lambda proposal: -proposal.surprise):
+            if best.pvalue <= level and not (self._is_copy(best.column) or self._is_copy(best.partner)):
+                alone = replace(best, tested=(self.terms.main(best.column),))
+                step = self._step(alone, replace(pool, counted={}), True)
+                step.promised = (best.statistic - best.dof) / (2 * self.schema.n)
+                return step
+        return None

@@ -1,0 +1,201 @@
+"""The model of the target given the selected columns, and how it is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..._kernels.compile import Array
+from ..._kernels.histogram import add_product
+from ..._tables.counting import cell_weights
+from ..._tables.table import Table
+from .sums import Family, Predictor, gram_matrices, residuals_by_cell
+from .terms import INTERCEPT, Design, Term, Terms, distinct
+
+RIDGE = 0.25  # a prior of two logits on every coefficient
+_SPREAD_RIDGE = 4.0  # a variance fitted freely to a few rows collapses
+_MAX_ITERATIONS = 60
+_REFRESH_AFTER = 12
+
+
+@dataclass
+class Model:
+    table: Table
+    family: Family
+    design: Design
+    coefficients: Array  # (coefficients, outputs)
+    dispersion: Array
+    deviance: float = 0.0
+    gradient: Array | None = None
+    variance: Array | None = None  # of the gradient; meant for wide terms
+    curvature: Array | None = None  # per output, summed over the rows
+
+    @property
+    def terms(self) -> list[Term]:
+        return self.design.terms
+
+    @cached_property
+    def ridge(self) -> Array:
+        ridge = np.full(self.coefficients.shape, RIDGE)
+        if self.family.scores is not None:
+            ridge[:, 1] = _SPREAD_RIDGE
+        ridge[0] = 1e-6
+        return ridge
+
+    @cached_property
+    def objective(self) -> float:
+        """The penalised deviance."""
+        return self.deviance + float(np.vdot(self.ridge * self.coefficients, self.coefficients))
+
+    @property
+    def unexplained(self) -> float:
+        """The scale on which a change of deviance is large or small."""
+        return max(self.deviance, 1.0) if self.family.scores is None else self.table.schema.n
+
+    @property
+    def predictor(self) -> Predictor:
+        design = self.design
+        effects = np.zeros((design.cell_starts[-1], self.family.n_outputs))
+        add_product(design.cells, design.coefficients, design.values, self.coefficients, effects)
+        return Predictor(self.family, design.groupings, design.cell_starts, effects, self.dispersion)
+
+    def gradients(self, design: Design) -> tuple[float, Array, Array]:
+        """The deviance, the kernels' totals, and the residuals projected on `design`."""
+        deviance, totals, sums = self.table.sum(
+            residuals_by_cell, self.predictor, design.groupings, design.cell_starts
+        )
+        projected = np.zeros((design.starts[-1], sums.shape[1]))
+        add_product(design.coefficients, design.cells, design.values, sums, projected)
+        return deviance, totals, projected
+
+    def at(self, design: Design, coefficients: Array) -> "Model":
+        """The model with other coefficients, evaluated."""
+        model = Model(self.table, self.family, design, coefficients, self.dispersion)
+        model.deviance, (squares, expected, model.curvature), projected = model.gradients(design)
+        model.gradient, model.variance = projected[:, ::2], projected[:, 1::2]
+        # Residuals smaller than the model expects are overfitting, and no cause for confidence.
+        model.dispersion = np.maximum(squares / np.maximum(expected, 1e-300), 1.0)
+        return model
+
+
+def null_model(terms: Terms) -> Model:
+    table, schema = terms.table, terms.schema
+    target, counts = terms.by_code(schema.target), schema.of(schema.counts, schema.target)
+    class_weights, mean_square = np.ones(len(counts)), 1.0
+    if not table.repeats:
+        rows, squares = (table.sum(cell_weights, target, power) for power in (0, 2))
+        class_weights, mean_square = counts / rows, squares.sum() / rows.sum()
+    if schema.n_classes:
+        scores, logs = None, np.log(counts)
+        start = logs[1:] - logs[0] if len(counts) == 2 else logs - logs.mean()
+    else:
+        scores = schema.scores(schema.target)
+        scores /= np.sqrt(counts @ scores**2 / schema.n)
+        start = np.zeros(2)
+    family = Family(target, len(start), scores, table.repeats, class_weights, mean_square)
+    design = Design([INTERCEPT])
+    return Model(table, family, design, start[None], np.ones(len(start))).at(design, start[None])
+
+
+class Information:
+    """The covariance of the gradients of some terms under one model, for each output.
+
+    It serves twice: as the variance in score tests, and as the curvature that guides a fit.
+    """
+
+    def __init__(self, model: Model, terms: Sequence[Term]) -> None:
+        narrow = {t: t.basis for t in distinct(model.terms, terms) if t.basis is not None}
+        groupings, bases = [term.grouping for term in narrow], list(narrow.values())
+        lower = np.tril(model.table.sum(gram_matrices, model.predictor, groupings, bases))
+        self.gram = lower + np.tril(lower, -1).transpose(0, 2, 1)
+        self.deviance = model.deviance
+        self._places: dict[Term, range] = {}
+        start = 0
+        for term in narrow:
+            self._places[term] = range(start, start := start + term.size)
+
+    def covers(self, terms: Sequence[Term]) -> bool:
+        return all(term.wide or term in self._places for term in terms)
+
+    def places(self, terms: Sequence[Term]) -> list[int]:
+        return [place for term in terms if not term.wide for place in self._places[term]]
+
+    def of(self, terms: Sequence[Term]) -> Array:
+        places = self.places(terms)
+        return self.gram.take(places, 1).take(places, 2)
+
+
+class _NewtonGuess:
+    """An approximate inverse Hessian: one block per output, and a diagonal for wide terms."""
+
+    def __init__(self, model: Model, information: Information) -> None:
+        self.narrow = model.design.narrow
+        gram = information.of(model.terms)
+        self.total = np.maximum(gram[:, 0, 0], 1e-9)
+        diagonal = np.arange(gram.shape[1])
+        gram[:, diagonal, diagonal] += model.ridge[self.narrow].T + 1e-10 * self.total[:, None]
+        self.inverse = np.linalg.inv(gram)
+
+    def __call__(self, model: Model, gradient: Array) -> Array:
+        assert model.variance is not None
+        assert model.curvature is not None
+        step = gradient / (np.abs(model.variance) + model.ridge)
+        solved = (self.inverse @ gradient[self.narrow].T[:, :, None])[:, :, 0].T
+        step[self.narrow] = solved * np.clip(self.total / (model.curvature + 1e-9), 0.02, 3)
+        return step
+
+
+def fit(start: Model, terms: Sequence[Term], information: Information | None = None) -> Model:
+    """The best model with exactly these terms, by preconditioned L-BFGS from `start`."""
+    design = Design(terms)
+    coefficients = np.zeros((design.starts[-1], start.family.n_outputs))
+    for term, place in start.design.places.items():
+        if term in design.places:
+            coefficients[design.places[term]] = start.coefficients[place]
+    model = start.at(design, coefficients)
+    if information is None or not information.covers(terms):
+        information = Information(model, [])
+    guess, first = _NewtonGuess(model, information), model.objective
+    history: list[tuple[Array, Array, float]] = []
+    ascent = model.gradient - model.ridge * model.coefficients
+    for iteration in range(1, _MAX_ITERATIONS):
+        if iteration % _REFRESH_AFTER == 0:
+            guess, history = _NewtonGuess(model, Information(model, [])), []
+        step = _two_loops(ascent, history, guess, model)
+        expected_drop = float(np.vdot(step, ascent))
+        if expected_drop < 0.02 + 1e-4 * (first - model.objective):
+            break
+        better = _line_search(model, step, expected_drop)
+        if better is None:
+            break
+        moved, previous = better.coefficients - model.coefficients, ascent
+        model, ascent = better, better.gradient - better.ridge * better.coefficients
+        if (bend := float(np.vdot(moved, previous - ascent))) > 1e-12:
+            history.append((moved, previous - ascent, bend))
+    return model
+
+
+def _two_loops(
+    ascent: Array, history: list[tuple[Array, Array, float]], guess: _NewtonGuess, model: Model
+) -> Array:
+    shares = []
+    for moved, change, bend in reversed(history):
+        shares.append(np.vdot(moved, ascent) / bend)
+        ascent = ascent - shares[-1] * change
+    step = guess(model, ascent)
+    for (moved, change, bend), share in zip(history, reversed(shares), strict=True):
+        step += (share - np.vdot(change, step) / bend) * moved
+    return step
+
+
+def _line_search(model: Model, step: Array, expected_drop: float) -> Model | None:
+    length = 1.0
+    while length > 1e-6:
+        trial = model.at(model.design, model.coefficients + length * step)
+        drop = model.objective - trial.objective
+        if drop > 0.05 * length * expected_drop:
+            return trial
+        # The minimum of the parabola through what is known, kept within reason.
+        length *= np.clip(length * expected_drop / (2 * length * expected_drop - drop), 0.1, 0.6)
+    return None
