@@ -44,7 +44,7 @@ def _why_no_more(schema: Schema, level: float) -> str:
 
 def rank_columns(method: Method, schema: Schema, rule: StopRule) -> Selection:
     tests, usable = method.marginal, testable(method)
-    significant = rule.significant(tests.pvalue, int(usable.sum()))
+    significant = rule.significant(method.decisive, int(usable.sum()))
     wanted = significant & (tests.score >= rule.threshold) & rule.automatic
     order = np.lexsort((tests.pvalue, ~usable, -tests.score, ~wanted))
     count = int(np.clip(wanted.sum(), rule.least, rule.most))
@@ -125,7 +125,7 @@ def greedy_search(
     for step in path:
         tests.put(step.column, step.score, step.statistic, step.dof, step.pvalue)
         partners[step.column] = step.partner if step.partner in order else -1
-    redundant = rule.significant(method.marginal.pvalue, n_tested) & remaining & ~significant
+    redundant = rule.significant(method.decisive, n_tested) & remaining & ~significant
     redundant &= bool(path)
     if redundant.any():
         closest[redundant] = closest_selected(table, np.flatnonzero(redundant), order)

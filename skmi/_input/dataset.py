@@ -13,7 +13,7 @@ from .._tables.schema import FEW_VALUES, Schema
 from .._tables.table import MemoryTable, Table
 from .._tables.threads import Threads
 from . import text
-from .containers import read_column, read_table
+from .containers import is_dask, read_column, read_table
 from .target import (
     MAX_CLASSES,
     WeightSummary,
@@ -110,12 +110,9 @@ def settle_text(raw: RawTable, weights: Array, reading: Reading) -> None:
         if j == len(reading.names):
             continue
         parsable = labels.is_text and not reading.is_declared(j)
-        if len(labels.levels) <= FEW_VALUES and not (parsable and text.may_hold_numbers(labels.levels)):
-            continue
-        counts = labels.counts(weights)[:-1]
-        numbers = parsable and text.holds_numbers(labels.levels, counts, counts.sum())
-        if text.is_mostly_rare(counts, counts.sum()):
-            causes[j] = text.READ_AS_NUMBERS if numbers else text.cause_of_rarity(labels.levels)
+        numbers, cause = text.judge(labels.levels, labels.counts(weights)[:-1], parsable)
+        if cause:
+            causes[j] = cause
         if numbers:
             parse_text(raw, j)
     text.warn_of_rare_levels(causes, reading.names)
@@ -130,6 +127,10 @@ def distinct_values(values: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def load_table(X: Any, y: Any, sample_weight: Any, reading: Reading, threads: Threads) -> Table:
+    if is_dask(X):
+        from .partitions import load_partitions  # Dask is optional, and slow to import
+
+        return load_partitions(X, y, sample_weight, reading, threads)
     check_not_empty(X.shape)
     raw, weights = read_rows(X, y, sample_weight)
     check_some_weight(raw.n_rows)
@@ -160,5 +161,6 @@ def code_rows(
     mask = reading.categorical_mask(list(raw.labels), classes)
     schema, block = code_table(raw, mask, weights, threads)
     reading.settle_types(schema)
-    block.raw = raw if reading.gaussian else None
+    if reading.gaussian:
+        block.numbers = raw.shifted_numbers()
     return MemoryTable(schema, block, repeats)

@@ -16,7 +16,7 @@ _CAUSES = {
     "dates stored as text (convert them to dates)": re.compile(r"\s*\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b"),
     "numbers stored as text (convert them to numbers)": re.compile(r"\W*\d+[.,'][\d.,' ]+\W*$|\W+\d+\W*$|\d+\W+$"),
 }
-READ_AS_NUMBERS = "numbers stored as text (they were read as numbers)"
+_READ_AS_NUMBERS = "numbers stored as text (they were read as numbers)"
 _IDENTIFIERS = "identifiers or free text (drop them, or turn them into features)"
 
 
@@ -28,13 +28,13 @@ def parse_number(level: Any) -> float:
     return np.nan if _is_placeholder(level) else float(level)
 
 
-def is_mostly_rare(counts: Array, total: float) -> bool:
+def _is_mostly_rare(counts: Array) -> bool:
     """Whether so many rows have a rare level that the test sees little of the column."""
     counts = counts[counts > 0]
-    return counts.size > FEW_VALUES and counts[counts >= RARE_LEVEL].sum() < total / 2
+    return counts.size > FEW_VALUES and counts[counts >= RARE_LEVEL].sum() < counts.sum() / 2
 
 
-def holds_numbers(levels: Sequence[Any], counts: Array, total: float) -> bool:
+def _holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
     """Whether text should be read as numbers. Plain digits may be codes, so they need a reason."""
     try:
         numbers = np.fromiter(map(parse_number, levels), float)
@@ -47,7 +47,7 @@ def holds_numbers(levels: Sequence[Any], counts: Array, total: float) -> bool:
         return True
     if np.abs(known).max() > 2**53:
         return False
-    return known.size < numbers.size or (is_mostly_rare(counts, total) and counts.max() > 1)
+    return known.size < numbers.size or (_is_mostly_rare(counts) and counts.max() > 1)
 
 
 def cause_of_rarity(levels: Sequence[Any]) -> str:
@@ -57,6 +57,14 @@ def cause_of_rarity(levels: Sequence[Any]) -> str:
             return cause
     numeric = sum(level.strip().isdigit() for level in sample) > len(sample) / 2
     return "identifiers or numbers stored as text (drop or convert them)" if numeric else _IDENTIFIERS
+
+
+def judge(levels: Sequence[Any], counts: Array, parsable: bool) -> tuple[bool, str | None]:
+    """Whether to read these levels as numbers; and if they are too many to test, the cause."""
+    numbers = parsable and _holds_numbers(levels, counts)
+    if not _is_mostly_rare(counts):
+        return numbers, None
+    return numbers, _READ_AS_NUMBERS if numbers else cause_of_rarity(levels)
 
 
 def warn_of_rare_levels(causes: dict[int, str], names: Sequence[Any]) -> None:
@@ -69,8 +77,3 @@ def warn_of_rare_levels(causes: dict[int, str], names: Sequence[Any]) -> None:
     ]
     message = "Some columns have too many distinct values to be tested as categories. "
     warnings.warn(message + "; ".join(lines) + ".", UserWarning, stacklevel=2)
-
-
-def may_hold_numbers(levels: Sequence[Any]) -> bool:
-    """A quick look, which spares counting the levels of ordinary text."""
-    return any(str(level).strip().lstrip("+-.")[:1].isdigit() for level in levels)

@@ -170,3 +170,19 @@ def group_bins(
             groups[start + b] = group
         sizes[j] = group + 1
     return groups, sizes
+
+
+@kernel
+def running_shares(counts: Array, starts: Array, n_bins: Array) -> tuple[Array, Array]:
+    """Each bin's share of its column's known values, NaN for the gaps; and their running total."""
+    shares, through = np.full(counts.size, np.nan), np.ones(counts.size)
+    for j in range(n_bins.size):
+        total = below = 0.0
+        for b in range(starts[j], starts[j] + n_bins[j]):
+            total += counts[b]
+        for b in range(starts[j], starts[j] + n_bins[j] - 1):
+            below += counts[b]
+            through[b] = min(below / total, 1.0)
+        for b in range(starts[j], starts[j] + n_bins[j]):
+            shares[b] = max(counts[b] / total, 1e-12)
+    return shares, through

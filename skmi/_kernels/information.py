@@ -84,5 +84,13 @@ def g_tests(counts: Array, starts: Array, stops: Array) -> Array:
 
 
 def is_well_filled(dof: Array, excess: Array) -> Array:
-    """Whether G follows its chi-square: the excess is small beside both its mean and its spread."""
-    return excess <= np.minimum(0.04 * dof, 0.15 * np.sqrt(2 * dof))
+    """Whether G follows its chi-square: the excess is small beside both its mean and its spread.
+
+    A two-by-two table that expects five rows in each cell just passes.
+    """
+    return excess <= np.minimum(0.076 * dof, 0.2 * np.sqrt(2 * dof))
+
+
+def williams_corrected(statistic: Array, dof: Array, excess: Array) -> Array:
+    """G scaled down to have the mean of its chi-square."""
+    return statistic * dof / np.maximum(dof + excess, 1e-300)

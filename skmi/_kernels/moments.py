@@ -30,3 +30,21 @@ def residual_squares(moments: Array) -> Array:
             out[cell, a] = 0.0 if determined else left
             factor[a, a] = 0.0 if determined else 1 / np.sqrt(left)
     return out
+
+
+@kernel
+def add_moments(variables: Array, weights: Array, rows: Array, cells: Array, out: Array) -> None:
+    """Add the products of row `rows[e]` of `variables` into `out[cells[e]]`.
+
+    `out` is (cells, new, m): the last `new` rows of the lower triangle, so that a variable that
+    has just joined costs one row. Empty `weights` are ones, and empty `rows` are all in order.
+    """
+    size = variables.shape[1]
+    first = size - out.shape[1]
+    for e in range(cells.size):
+        i, cell = rows[e] if rows.size else e, cells[e]
+        weight = weights[i] if weights.size else 1.0
+        for a in range(first, size):
+            value = weight * variables[i, a]
+            for b in range(a + 1):
+                out[cell, a - first, b] += value * variables[i, b]

@@ -56,6 +56,7 @@ class Method(Protocol):
 
     mutual_info: Array
     marginal: Tests
+    decisive: Array  # the marginal p-values, made safe for small cells where they are not
     path: list[Step]
 
     def propose(self, candidates: Array, level: float, room: int, insist: bool) -> Step | None:

@@ -1,5 +1,6 @@
 """A table after reading and before coding: numbers, and integer codes in place of labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,6 +56,22 @@ class RawTable:
         column = np.zeros(self.n_rows, values.dtype) if fill is None else np.full(self.n_rows, fill)
         column[stored.indices] = stored.data
         return column
+
+    def columns(self) -> Iterator[Array | Labels]:
+        """Every column in order, without a search for each."""
+        dense = {j: v[:, i] for at, v in self.numbers if isinstance(v, np.ndarray) for i, j in enumerate(at.tolist())}
+        for j in range(self.n_columns):
+            yield dense[j] if j in dense and j not in self.labels else self.column(j)
+
+    def shifted_numbers(self) -> list[tuple[Array, Any]]:
+        """`numbers`, with sparse columns moved so that what is not stored is zero."""
+        pieces = []
+        for positions, values in self.numbers:
+            if fill := self.fills.get(positions[0]):
+                values = values.astype(float)
+                values.data -= fill
+            pieces.append((positions, values))
+        return pieces
 
     def take(self, rows: Array) -> "RawTable":
         numbers = [(positions, values[rows]) for positions, values in self.numbers]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from .._kernels.binning import group_bins, rank_cuts
+from .._kernels.binning import group_bins, rank_cuts, running_shares
 from .._kernels.compile import Array
 from .storage import starts_of
 
@@ -18,21 +18,10 @@ MAX_GROUPS = 2**16 - 1
 def normal_scores(counts: Array, sizes: Array, has_gaps: Array) -> Array:
     """The mean of a standard normal over each bin's share of its column; NaN for the gaps."""
     starts = starts_of(sizes)
-    gaps = starts[1:][has_gaps] - 1
-    known = counts.copy()
-    known[gaps] = 0
-    totals = np.add.reduceat(known, starts[:-1])
-    shares = known / np.repeat(np.where(totals > 0, totals, 1), sizes)
-    steps = shares.copy()
-    steps[starts[1:-1]] -= totals[:-1] > 0  # restart at each column, which keeps the precision
-    through = np.cumsum(steps)
-    through[through > 1 - 1e-11] = 1
-    upper = np.exp(-(ndtri(np.maximum(through, 0)) ** 2) / 2) / np.sqrt(2 * np.pi)
-    lower = np.roll(upper, 1)
-    lower[starts[:-1]] = 0
-    scores = (lower - upper) / np.maximum(shares, 1e-11)
-    scores[gaps] = np.nan
-    return scores
+    shares, through = running_shares(counts, starts, sizes - has_gaps)
+    upper = np.exp(-(ndtri(through) ** 2) / 2) / np.sqrt(2 * np.pi)
+    # Each column ends at a density of 0, which is also where the next one starts.
+    return -np.diff(upper, prepend=0.0) / shares
 
 
 def pool_levels(counts: Array, max_groups: int) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 
 from .._kernels.compile import Array
 from .grouping import CellCache, Grouping
-from .raw import RawTable
 from .schema import Resolution, Schema
 from .storage import Codes, starts_of
 from .threads import Threads
@@ -28,8 +27,13 @@ class Block:
     index_in_part: Array
     weights: Array  # empty for unit weights
     threads: Threads
-    raw: RawTable | None = None  # the numbers themselves, for the Gaussian method
+    numbers: list[tuple[Array, Any]] = field(default_factory=list)  # for the Gaussian method
     memo: dict[str, Any] = field(default_factory=dict)  # only what can be computed again
+
+    def __sizeof__(self) -> int:
+        """Dask decides by this when to move a block to disk."""
+        numbers = (getattr(values, "nbytes", 0) for _, values in self.numbers)
+        return sum(part.codes.nbytes for part in self.parts) + self.weights.nbytes + sum(numbers)
 
     def column(self, j: int) -> Array:
         return self.parts[self.part_of[j]].column(self.index_in_part[j])

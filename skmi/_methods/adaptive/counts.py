@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._kernels.information import g_tests, is_well_filled
+from ..._kernels.information import g_tests, is_well_filled, williams_corrected
 from ..._tables.counting import cell_weights, weight_histogram
 from ..._tables.grouping import ALL_ROWS
 from ..._tables.schema import MAX_GROUPS
@@ -14,9 +14,12 @@ from .terms import Terms
 
 
 def count_tests(terms: Terms, selected: Sequence[int], candidates: Array) -> tuple[Array, ...]:
-    """The candidates whose table with `selected` and the target is well filled, their G and df."""
+    """The candidates whose table with `selected` and the target is well filled.
+
+    Returns them, their G and df, and G with Williams' correction.
+    """
     table, schema = terms.table, terms.schema
-    nothing = np.empty(0, np.intp), np.empty(0), np.empty(0)
+    nothing = np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0)
     countable = schema.discrete & (schema.fine.sizes == schema.sizes)
     candidates = candidates[countable[candidates]]
     if not (schema.n_classes and table.repeats and candidates.size):
@@ -43,5 +46,5 @@ def count_tests(terms: Terms, selected: Sequence[int], candidates: Array) -> tup
         counts = np.ascontiguousarray(counts).reshape(len(counts), -1, schema.n_classes)
         g, dof, _, excess = g_tests(counts, layout.starts[:-1], layout.starts[1:])
         filled = is_well_filled(dof, excess)
-        results.append((layout.columns[filled], g[filled], dof[filled]))
+        results.append([v[filled] for v in (layout.columns, g, dof, williams_corrected(g, dof, excess))])
     return tuple(map(np.concatenate, zip(nothing, *results, strict=True)))

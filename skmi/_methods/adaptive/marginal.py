@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._kernels.information import entropy_of, g_tests, is_well_filled
+from ..._kernels.information import entropy_of, g_tests, is_well_filled, williams_corrected
 from ..._kernels.screen import LEVELS
 from ..._tables.counting import pair_weights, weight_histogram
 from ..._tables.grouping import ALL_ROWS
@@ -25,6 +25,7 @@ class Marginal:
     screen: Screen
     tests: Tests
     mutual_info: Array
+    decisive: Array
 
 
 def measure_columns(null: Model, views: Views) -> Marginal:
@@ -40,6 +41,7 @@ def measure_columns(null: Model, views: Views) -> Marginal:
         Screen.joined([part.screen for part in parts]),
         Tests(*map(np.concatenate, tests)),
         np.concatenate([part.mutual_info for part in parts]),
+        np.concatenate([part.decisive for part in parts]),
     )
 
 
@@ -70,8 +72,12 @@ def _against_classes(null: Model, views: Views, layout: Layout) -> Marginal:
     at = np.flatnonzero(discrete | (screen.best()[0] > -np.log(_CLEAR_SIGNAL)))
     g, dof, chance, excess = g_tests(counts[:, None], layout.starts[at], layout.starts[at + 1])
     exact = discrete[at] & is_well_filled(dof, excess) & table.repeats
-    screen.statistic[at[exact], LEVELS, 0], screen.dof[at[exact], LEVELS, 0] = g[exact], dof[exact]
+    textbook = at[exact], LEVELS, 0
+    screen.statistic[textbook], screen.dof[textbook] = g[exact], dof[exact]
     tests = screen.as_tests(schema.n)
+    screen.statistic[textbook] = williams_corrected(g, dof, excess)[exact]
+    decisive = tests.pvalue.copy()
+    decisive[at[exact]] = screen.take(at[exact]).as_tests(schema.n).pvalue
     counted = np.maximum(g - np.where(exact, dof, np.maximum(chance, dof)), 0) / (2 * schema.n)
     counted[~exact & (tests.pvalue[at] > _CLEAR_SIGNAL)] = 0
     ceiling = entropy_of(schema.of(schema.counts, schema.target))
@@ -82,7 +88,7 @@ def _against_classes(null: Model, views: Views, layout: Layout) -> Marginal:
     for j in np.flatnonzero(discrete & (schema.fine.sizes < schema.sizes)[columns]):
         mutual_info[j] = _unpooled_information(table, columns[j], ceiling)
     np.minimum(tests.score, mutual_info, out=tests.score)
-    return Marginal(screen, tests, mutual_info)
+    return Marginal(screen, tests, mutual_info, decisive)
 
 
 def _unpooled_information(table: Table, column: int, target_entropy: float) -> float:
@@ -109,4 +115,4 @@ def _against_numbers(null: Model, views: Views, layout: Layout) -> Marginal:
     # A column that moves the mean moves the squared residual too, so the two do not add up.
     by_spread = (screen.statistic - 2 * screen.dof)[:, :, 1] * (screen.dof[:, :, 1] > 0)
     tests.score = np.maximum(by_mean, by_spread.max(axis=1) / (2 * schema.n))
-    return Marginal(screen, tests, tests.score.copy())
+    return Marginal(screen, tests, tests.score.copy(), tests.pvalue)

@@ -9,14 +9,14 @@ from ..._kernels.compile import Array
 from ..._tables.table import Table
 from .. import Step, Tests, chi2_pvalue
 from .copies import is_copy
-from .evidence import Views
+from .evidence import MAIN_SHARE, Views
 from .marginal import measure_columns
 from .model import Information, Model, fit, null_model
 from .pairs import propose_pairs
 from .pool import NOTABLE_CHANGE, Pool, Scout
 from .pruning import clearly_needed, without_column
 from .scoretest import Proposal, run_score_tests
-from .shortlist import top
+from .shortlist import generous_terms, top
 from .terms import Terms, distinct
 
 import os
@@ -41,6 +41,7 @@ class AdaptiveMethod:
         self.null = null_model(self.terms)
         self._marginal = measure_columns(self.null, Views.of(self.null))
         self.marginal, self.mutual_info = self._marginal.tests, self._marginal.mutual_info
+        self.decisive = self._marginal.decisive
         self.restart()
 
     def restart(self) -> None:
@@ -100,8 +101,25 @@ class AdaptiveMethod:
             step = self.propose(np.array([column]), 1.0, 1, True)
             assert step is not None
             self.take(step)
-        self._pool, self._exhausted = None, False
-        self._scout.screened.clear()
+        if columns:
+            # Misfit too slight to detect can still pass for the effect of a related column.
+            model = fit(self.model, distinct(self.model.terms, generous_terms(self.terms, columns)))
+            self.model, self._reported = model, self._reported + self._gain(model)
+            self._pool, self._exhausted = None, False
+            self._scout.screened.clear()
+
+    def polish(self) -> None:
+        """Refine the model until no finer term is significant."""
+        while self._refine(self._scout.look(self.model, self.selected, np.empty(0, np.intp), True), None):
+            pass
+
+    def test(self, column: int) -> Proposal | None:
+        """The best evidence that `column` adds to the selection; None if it cannot."""
+        if self._is_copy(column):
+            return None
+        pool = self._scout.look(self.model, self.selected, np.array([column]), True)
+        best = self._leader(pool, _USUAL_ALPHA) or pool.ranked()[0]
+        return best if self.path else replace(best, share=best.share / MAIN_SHARE)
 
     def redundant(self, columns: Sequence[int], level: float) -> list[int]:
         model, selected, dropped = self.model, self.selected, []

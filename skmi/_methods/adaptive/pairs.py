@@ -92,6 +92,6 @@ def propose_pairs(terms: Terms, model: Model, ranked: Array) -> list[Proposal]:
         pair = (min(first, second), max(first, second))
         forms = [terms.joint(pair)]
         if min(terms.n_values(first), terms.n_values(second)) > 2:
-            forms.append(terms.surface(*pair, 1))
+            forms.append(terms.surface(*pair))
         proposals += [Proposal(first, (form,), share, partner=second) for form in forms]
     return proposals

@@ -51,7 +51,8 @@ class Pool:
         run_score_tests(model, self.views, self.information, self.refinements, self.candidates)
 
     def ranked(self) -> list[Proposal]:
-        return sorted(self.candidates, key=lambda proposal: -proposal.surprise)
+        """Best first. What differs only by rounding is a tie, and goes to the earlier column."""
+        return sorted(self.candidates, key=lambda p: (-np.float32(p.surprise), p.column))
 
     def as_tests(self, n_columns: int) -> Tests:
         """The best that is known of each column: exact where it was tested, or else screened."""
@@ -85,7 +86,7 @@ class Scout:
         if selected:
             screen = screen_main_effects(model, views, columns)
         else:
-            screen = Screen(*(values[columns] for values in vars(self.marginal.screen).values()))
+            screen = self.marginal.screen.take(columns)
         surprises, kinds, _ = screen.best()
         count = _MAIN_EFFECTS_IF_COSTLY if self.is_costly(model) else _MAIN_EFFECTS
         places = list(top(surprises[: len(candidates)], count + 1))
@@ -118,19 +119,19 @@ class Scout:
     ) -> dict[int, tuple[float, float]]:
         """Add the best textbook tests to `proposals`, and return them all."""
         terms = self.terms
-        columns, g, dof = count_tests(terms, sorted(selected), candidates)
+        columns, g, dof, corrected = count_tests(terms, sorted(selected), candidates)
         counted = dict(zip(columns.tolist(), zip(g.tolist(), dof.tolist(), strict=True), strict=True))
         if not selected:  # the very same test as the model's, so it takes that one's place
             for p in proposals:
                 if p.column in counted and p.dof == counted[p.column][1]:
-                    p.record(*counted[p.column])
+                    p.record(corrected[columns == p.column][0], p.dof)
                     p.counted = True
             return counted
-        for place in top(surprise(g, dof), _INTERACTIONS):
+        for place in top(surprise(corrected, dof), _INTERACTIONS):
             column = int(columns[place])
             tested = terms.levels(column), terms.joint(tuple(sorted((*selected, column))))
             proposals.append(Proposal(column, tested, INTERACTION_SHARE / 2, counted=True))
-            proposals[-1].record(*counted[column])
+            proposals[-1].record(corrected[place], dof[place])
         return counted
 
     def _partners(self, model: Model, selected: Sequence[int]) -> list[Partner]:

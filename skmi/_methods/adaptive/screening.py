@@ -34,9 +34,13 @@ class Screen:
             return screens[0]
         return Screen(*map(np.concatenate, zip(*(vars(s).values() for s in screens), strict=True)))
 
+    def take(self, places: Array) -> "Screen":
+        return Screen(*(values[places] for values in vars(self).values()))
+
     def best(self) -> tuple[Array, Array, Array]:
         """For each column: its greatest surprise, and the kind and view that gave it."""
-        values = surprise(self.statistic, self.dof, self.shares).reshape(len(self.columns), -1)
+        values = surprise(self.statistic, self.dof, self.shares)
+        values = values.reshape(len(values), 3 * values.shape[2])
         best = values.argmax(axis=1)
         return values[np.arange(len(best)), best], *np.divmod(best, self.dof.shape[2])
 

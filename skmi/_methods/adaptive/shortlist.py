@@ -1,6 +1,7 @@
 """From screens to the few proposals that deserve an exact test."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -18,7 +19,8 @@ Interaction = tuple[float, int, Partner, int]  # surprise, column, partner, kind
 _INTERACTION_FORMS = 3  # a product of trends, a trend per stratum, free cells
 _MOST_SLOPES = 32
 _KNOTS = (9, 17, 33, 65)
-_SURFACE_SIDES = (1, 3, 7)
+# Each resolution of a surface, and the next one to try once it is in the model.
+_FINER_SURFACES = {(3, 3): (7, 7), (17, 1): (33, 3), (1, 17): (3, 33)}
 
 
 def top(values: Array, count: int) -> Array:
@@ -47,7 +49,7 @@ def _interaction_terms(terms: Terms, column: int, partner: Partner, kind: int) -
     columns = tuple(sorted((column, *partner)))
     found = []
     if len(partner) == 1 and all(terms.n_values(j) > 2 for j in columns):
-        found.append(terms.surface(*columns, 1))
+        found.append(terms.surface(*columns))
     if kind == TREND and terms.count_cells(partner) <= _MOST_SLOPES:
         found.append(terms.slopes(column, partner))
     elif terms.can_join(columns):
@@ -92,9 +94,34 @@ def finer_surface(terms: Terms, model: Model, columns: Sequence[int]) -> list[Pr
     first, second = sorted(columns)
     if min(terms.n_values(first), terms.n_values(second)) <= 5:
         return []
-    for side in _SURFACE_SIDES[1:]:
-        if 40 * side**2 > terms.schema.n:
-            break
-        if (term := terms.surface(first, second, side)) not in model.design.places:
-            return [Proposal(second, (term,))]
-    return []
+    proposals = []
+    for steps in _FINER_SURFACES.items():
+        for sides in steps:
+            if 100 * sides[0] * sides[1] > terms.schema.n:
+                break
+            if (term := terms.surface(first, second, sides)) not in model.design.places:
+                proposals.append(Proposal(second, (term,)))
+                break
+    return proposals
+
+
+def generous_terms(terms: Terms, columns: Sequence[int]) -> list[Term]:
+    """A model in `columns` that is about as fine as the rows can afford, needed or not."""
+    n, found = terms.schema.n, []
+    numeric = [j for j in columns if terms.n_values(j) > _KNOTS[0]]
+    knots = max([k for k in _KNOTS if k**2.5 < 2 * n / max(len(numeric), 1) ** 0.5], default=0)
+    for j in columns:
+        if j not in numeric:
+            found.append(terms.levels(j))
+        else:
+            found += [terms.trend(j), terms.bends(j), *([terms.spline(j, knots)] if knots else [])]
+    room = min(n / 10, 300) - sum(term.size for term in found if not term.wide)
+    pairs = list(combinations(sorted(columns), 2))
+    if 9 * len(pairs) < room:
+        for pair in pairs:
+            if pair[0] in numeric and pair[1] in numeric:
+                found.append(terms.surface(*pair, (3, 3)))
+            elif terms.count_cells(pair) < room / len(pairs):
+                found.append(terms.joint(pair))
+                found += [terms.slopes(j, (k,)) for j, k in (pair, pair[::-1]) if j in numeric]
+    return found

@@ -189,12 +189,12 @@ class Terms:
         return Term(strata * grouping, basis.reshape(-1, strata.n_cells))
 
     @_remembered
-    def surface(self, first: int, second: int, side: int) -> Term:
-        """Products of `side` smooth functions of each column. `first` must be the smaller."""
+    def surface(self, first: int, second: int, sides: tuple[int, int] = (1, 1)) -> Term:
+        """Products of this many smooth functions of each column. `first` must be the smaller."""
         (a, a_scores), (b, b_scores) = self._graded(first), self._graded(second)
         left, right = (
             _polynomials(scores)[:, :side] if side <= 3 else _hats(scores, side)
-            for scores in (a_scores, b_scores)
+            for scores, side in zip((a_scores, b_scores), sides, strict=True)
         )
         basis = left[:, None, :, None] * right[None, :, None, :]
         return Term(a * b, basis.reshape(a.n_cells * b.n_cells, -1))

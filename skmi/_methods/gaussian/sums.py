@@ -1,0 +1,151 @@
+"""All that the Gaussian method needs from the rows. Each function takes a block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+from ..._kernels.compile import Array
+from ..._kernels.moments import add_moments
+from ..._tables.counting import KeyedSums, number_keys, sum_by
+from ..._tables.storage import starts_of
+from ..._tables.table import Block, add_up
+
+_ROWS_PER_TASK = 2**13
+_ALL_ROWS = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class CellTree:
+    """Numbers the combinations of categories that occur, one column after another."""
+
+    columns: tuple[int, ...] = ()
+    sizes: tuple[int, ...] = ()
+    keys: tuple[Array, ...] = ()  # earlier cell * size + code, in order
+
+    def __len__(self) -> int:
+        return len(self.keys[-1]) if self.keys else 1
+
+    def cells(self, block: Block) -> Array:
+        if block.memo.get("tree") != self.columns:
+            cells = np.zeros(block.n_rows, np.intp)
+            for column, size, keys in zip(self.columns, self.sizes, self.keys, strict=True):
+                cells = np.searchsorted(keys, cells * size + block.column(column))
+            block.memo["tree"], block.memo["tree cells"] = self.columns, cells
+        return block.memo["tree cells"]
+
+
+def branches(block: Block, tree: CellTree, column: int, size: int) -> KeyedSums:
+    return KeyedSums.of(tree.cells(block) * size + block.column(column), np.ones(block.n_rows))
+
+
+def column_sums(block: Block, n_columns: int) -> tuple[Array, int]:
+    """The sum of each dense number column, and the number of rows."""
+    sums = np.zeros(n_columns)
+    for positions, values in block.numbers:
+        if isinstance(values, np.ndarray):
+            with np.errstate(invalid="ignore", over="ignore"):
+                sums[positions] = values.sum(axis=0, dtype=np.float64)
+    return sums, block.n_rows
+
+
+class _Centred:
+    """A block's continuous columns as floats near zero: dense ones by row, sparse ones as they are."""
+
+    def __init__(self, block: Block, centres: Array) -> None:
+        chosen = [(at, values, np.flatnonzero(centres[at] == centres[at])) for at, values in block.numbers]
+        dense = [(at[kept], v if len(kept) == len(at) else v[:, kept]) for at, v, kept in chosen if isinstance(v, np.ndarray) and kept.size]
+        self.pieces = [
+            (at[kept], scipy.sparse.csr_array(values[:, kept], dtype=np.float64))
+            for at, values, kept in chosen
+            if not isinstance(values, np.ndarray)
+        ]
+        if dense:
+            starts = starts_of([len(at) for at, _ in dense])
+            matrix = np.empty((block.n_rows, starts[-1]))
+
+            def fill(low: int) -> None:
+                rows = slice(low, low + 1024)
+                for (at, values), start in zip(dense, starts, strict=False):
+                    np.subtract(values[rows], centres[at], out=matrix[rows, start : start + len(at)])
+
+            block.threads.map(fill, range(0, block.n_rows, 1024), matrix.size)
+            self.pieces.append((np.concatenate([at for at, _ in dense]), matrix))
+        self._columns: dict[int, Array] = {}
+
+    def column(self, position: int) -> Array:
+        if position not in self._columns:
+            at, values = next(piece for piece in self.pieces if position in piece[0])
+            column = values[:, np.flatnonzero(at == position)]
+            self._columns[position] = (column if isinstance(column, np.ndarray) else column.toarray())[:, 0]
+        return self._columns[position]
+
+
+def _centred(block: Block, centres: Array) -> _Centred:
+    """`centres` is NaN for the columns that are not continuous."""
+    if "centred" not in block.memo:
+        block.memo["centred"] = _Centred(block, centres)
+    return block.memo["centred"]
+
+
+def _variables(block: Block, centres: Array, columns: list[int]) -> Array:
+    centred = _centred(block, centres)
+    return np.column_stack([np.ones(block.n_rows), *(centred.column(j) for j in columns)])
+
+
+def cell_moments(
+    block: Block, centres: Array, tree: CellTree, columns: list[int], first: int
+) -> Array:
+    """Rows `first` and on of each cell's moments of [1, columns...]."""
+    size = len(columns) + 1
+    out = np.zeros((len(tree), size - first, size))
+    add_moments(_variables(block, centres, columns), block.weights, _ALL_ROWS, tree.cells(block), out)
+    return out
+
+
+def cross_products(
+    block: Block, centres: Array, tree: CellTree, places: Array, factor: int | None, power: int
+) -> Array:
+    """By cell, the sums of factor * x ** power for every continuous column x.
+
+    `places` gives each cell's row in the result, or -1 to leave it out.
+    """
+    centred, cells = _centred(block, centres), places[tree.cells(block)]
+    values = (cells >= 0) * (block.weights if block.weights.size else 1.0)
+    values, cells = values * (1.0 if factor is None else centred.column(factor)), np.maximum(cells, 0)
+    out = np.zeros((places.max() + 1, len(centres)))
+    step = max(_ROWS_PER_TASK, 16 * len(out))
+    for at, matrix in centred.pieces:
+
+        def add(low: int, matrix: Array = matrix) -> Array:
+            rows = slice(low, low + step)
+            n = len(cells[rows])
+            members = scipy.sparse.csc_array((values[rows], cells[rows], np.arange(n + 1)), (len(out), n))
+            with np.errstate(over="ignore"):
+                sums = members @ (matrix[rows] if power == 1 else matrix[rows] ** 2)
+            return sums if isinstance(sums, np.ndarray) else sums.toarray()
+
+        out[:, at] = add_up(block.threads.map(add, range(0, max(block.n_rows, 1), step), matrix.size))
+    return out
+
+
+def level_moments(
+    block: Block, centres: Array, tree: CellTree, columns: list[int], first: int, candidates: Array, offsets: Array
+) -> KeyedSums:
+    """Like `cell_moments`, by the key (offset + a candidate's level) * cells + cell."""
+    variables, cells, n_cells = _variables(block, centres, columns), tree.cells(block), len(tree)
+    shape = (len(columns) + 1 - first, len(columns) + 1)
+    found = []
+    for part, places in block.by_part(candidates):
+        sizes, rows, codes, unstored = part.entries(block.index_in_part[candidates[places]])
+        keys, positions = number_keys((offsets[places].repeat(sizes) + codes) * n_cells + cells[rows])
+        sums = np.zeros((len(keys), *shape))
+        add_moments(variables, block.weights, rows.astype(np.intp, copy=False), positions, sums)
+        found.append(KeyedSums(keys, sums))
+        if unstored is not None:  # those rows get what the stored ones leave of each cell
+            owners = np.searchsorted(offsets[places], keys // n_cells, "right") - 1
+            stored = sum_by(owners * n_cells + keys % n_cells, len(places) * n_cells, sums)
+            rest = np.tile(cell_moments(block, centres, tree, columns, first), (len(places), 1, 1))
+            keys = ((offsets[places] + unstored)[:, None] * n_cells + np.arange(n_cells)).ravel()
+            found.append(KeyedSums(keys, rest - stored))
+    return add_up(found)
