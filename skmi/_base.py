@@ -152,7 +152,10 @@ class BaseSelector(CallbackSupportMixin, SelectorMixin, BaseEstimator):
                 f"min_features={self.min_features} is more than max_features={self.max_features}."
             )
         if isinstance(wanted, str):
-            least, most = self.min_features, n_columns if self.max_features is None else self.max_features
+            least, most = (
+                self.min_features,
+                n_columns if self.max_features is None else self.max_features,
+            )
         elif isinstance(wanted, Integral):
             least = most = int(wanted)
         else:
@@ -165,13 +168,22 @@ class BaseSelector(CallbackSupportMixin, SelectorMixin, BaseEstimator):
 
     @abstractmethod
     def _select(
-        self, table: Table, method: Method, rule: StopRule, names: list[Any], context: CallbackContext
+        self,
+        table: Table,
+        method: Method,
+        rule: StopRule,
+        names: list[Any],
+        context: CallbackContext,
     ) -> Selection: ...
 
     def _store(self, table: Table, method: Method, selection: Selection) -> None:
         """Keep only plain arrays and built-in types, so that pickles open in later releases."""
         schema, tests, order = table.schema, selection.tests, selection.order
-        self.mutual_info_, self.scores_, self.pvalues_ = method.mutual_info, tests.score, tests.pvalue
+        self.mutual_info_, self.scores_, self.pvalues_ = (
+            method.mutual_info,
+            tests.score,
+            tests.pvalue,
+        )
         self.selection_order_ = order
         self.support_ = np.zeros(schema.target, bool)
         self.support_[order] = True

@@ -51,7 +51,9 @@ def _moments(cells: Array, n_cells: int, numbers: list[Array]) -> Array:
     for low in range(0, len(cells), _MOMENT_ROWS):
         part = cells[low : low + _MOMENT_ROWS]
         for j, (values, centre) in enumerate(zip(numbers, centres, strict=True), 1):
-            np.subtract(values[low : low + len(part)], centre, variables[: len(part), j], dtype=float)
+            np.subtract(
+                values[low : low + len(part)], centre, variables[: len(part), j], dtype=float
+            )
         add_moments(variables, NO_WEIGHTS, _ALL_ROWS, part, moments)
     return moments
 
@@ -61,10 +63,14 @@ def differential_entropy(x: Variable, n: int, unbiased: bool) -> float:
     return gaussian_entropy(_moments(cells, len(distinct), x.numbers), unbiased)
 
 
-def gaussian_test(x: Variable, y: Variable, z: Variable, n: int, unbiased: bool) -> tuple[float, float]:
+def gaussian_test(
+    x: Variable, y: Variable, z: Variable, n: int, unbiased: bool
+) -> tuple[float, float]:
     """G and its degrees of freedom."""
     parts = [joint_codes(v.labels, n) for v in (z, x, y)]
-    distinct, cells = number_keys(joint_codes([Labels(c, range(size)) for c, size in parts if size > 1], n)[0])
+    distinct, cells = number_keys(
+        joint_codes([Labels(c, range(size)) for c, size in parts if size > 1], n)[0]
+    )
     member = np.empty(len(distinct), np.intp)
     member[cells] = np.arange(n)
     moments = _moments(cells, len(distinct), z.numbers + x.numbers + y.numbers)
@@ -74,11 +80,15 @@ def gaussian_test(x: Variable, y: Variable, z: Variable, n: int, unbiased: bool)
     total, sides = moments.sum(axis=0, keepdims=True), []
     for own in range(n_z, n_z + n_x), range(n_z + n_x, moments.shape[1]):
         places = np.array([*range(n_z), *own])
-        sides.append(places[residual_squares(total.take(places, 1).take(places, 2))[0] > 0].tolist())
+        sides.append(
+            places[residual_squares(total.take(places, 1).take(places, 2))[0] > 0].tolist()
+        )
     kept = sorted({*sides[0], *sides[1]})
     x_places, y_places = ([kept.index(j) for j in side if j >= n_z] for side in sides)
     levels = (codes[member] for codes, _ in parts)
-    found = Cells(np.zeros_like(member), *levels, moments.take(kept, 1).take(kept, 2), x_places, y_places)
+    found = Cells(
+        np.zeros_like(member), *levels, moments.take(kept, 1).take(kept, 2), x_places, y_places
+    )
     statistic, dof, _ = gaussian_tests(found, 1, unbiased)
     return float(statistic[0]), float(dof[0])
 
@@ -97,7 +107,9 @@ def _can_be_target(column: Column) -> bool:
     return not np.isnan(column).any()
 
 
-def _conditioned(x: Column, y: Column, given: list[Column], n: int, threads: Threads) -> AdaptiveMethod | None:
+def _conditioned(
+    x: Column, y: Column, given: list[Column], n: int, threads: Threads
+) -> AdaptiveMethod | None:
     """The adaptive method for the target y, given all but x, which is column 0."""
     raw = RawTable(n, 0)
     for column in x, *given, y:
@@ -113,7 +125,9 @@ def _conditioned(x: Column, y: Column, given: list[Column], n: int, threads: Thr
     return method
 
 
-def _chain(x: Variable, y: Variable, z: Variable, n: int) -> list[tuple[Column, Column, list[Column]]]:
+def _chain(
+    x: Variable, y: Variable, z: Variable, n: int
+) -> list[tuple[Column, Column, list[Column]]]:
     """By the chain rule, I(x; y | z) as a sum over single columns. The second can be a target."""
     xs, ys, links = _columns(x, n), _columns(y, n), []
     for i, a in enumerate(xs):

@@ -30,7 +30,9 @@ class StopRule:
     def significant(self, pvalues: Array, n_tested: int) -> Array:
         """Which of these simultaneous tests pass."""
         order = np.argsort(pvalues, kind="stable")
-        passes = (pvalues[order] <= self.level(np.arange(len(order)), n_tested)) & (pvalues[order] < 1)
+        passes = (pvalues[order] <= self.level(np.arange(len(order)), n_tested)) & (
+            pvalues[order] < 1
+        )
         if self.correction == "fdr":
             count = np.flatnonzero(passes).max(initial=-1) + 1
         else:

@@ -44,14 +44,18 @@ def _unit(base: float | None) -> float:
     return 1.0 if base is None else float(np.log(base))
 
 
-def _read(method: str, whole_numbers: bool = False, /, **arguments: Any) -> tuple[list[Variable], int]:
+def _read(
+    method: str, whole_numbers: bool = False, /, **arguments: Any
+) -> tuple[list[Variable], int]:
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}; got {method!r}.")
     read = read_arguments(**arguments)
     return [sort_columns(columns, method, whole_numbers) for columns in read], len(read[0][0])
 
 
-def entropy(x: Any, given: Any = None, *, method: str = "adaptive", base: float | None = None) -> float:
+def entropy(
+    x: Any, given: Any = None, *, method: str = "adaptive", base: float | None = None
+) -> float:
     """The entropy H(x), or the conditional entropy H(x | given), of observed values.
 
     Parameters
@@ -230,7 +234,9 @@ def realized_information(y: Any, x: Any, *, base: float | None = None) -> dict[A
     gains = (estimates.counted_entropy(outcome.labels, n) - left) / _unit(base)
     rows = np.unique(values, return_index=True)[1]
     names = [
-        np.fromiter([*(c.levels.tolist() if hasattr(c.levels, "tolist") else c.levels), None], object)[c.codes[rows]]
+        np.fromiter(
+            [*(c.levels.tolist() if hasattr(c.levels, "tolist") else c.levels), None], object
+        )[c.codes[rows]]
         for c in seen.labels
     ]
     keys = names[0] if len(names) == 1 else zip(*names, strict=True)

@@ -29,7 +29,9 @@ _STOP_REASONS = {
 def _axes(ax: Any, n_rows: int) -> Any:
     import matplotlib.pyplot as plt
 
-    return plt.subplots(figsize=(8, 2 + 0.26 * n_rows), layout="constrained")[1] if ax is None else ax
+    return (
+        plt.subplots(figsize=(8, 2 + 0.26 * n_rows), layout="constrained")[1] if ax is None else ax
+    )
 
 
 def _label_rows(ax: Any, names: Any) -> None:
@@ -122,7 +124,11 @@ class SelectionPathDisplay:
         stop = f" stopped after {n_picks:,} pick{'s' * (n_picks != 1)}: {reason}"
         ax.text(0, len(names) + 0.05, stop, va="center", color="#444444", style="italic")
         _label_rows(ax, names)
-        ax.set(xlabel="information about the target (nats)", xlim=(0, None), ylim=(len(names) + 0.6, -0.6))
+        ax.set(
+            xlabel="information about the target (nats)",
+            xlim=(0, None),
+            ylim=(len(names) + 0.6, -0.6),
+        )
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
         self.ax_, self.figure_ = ax, ax.figure
         return self
@@ -187,9 +193,27 @@ class FeatureRankingDisplay:
         real = alone[shown][informs[shown] | (status[shown] == "selected")]
         widest = max(real.max(initial=0), table["score"][shown].max()) or alone[shown].max() or 1
         which = f", {len(shown):,} of {len(status):,} columns" * (len(shown) < len(status))
-        ax.set(xlabel=f"information about the target (nats){which}", xlim=(0, 1.05 * widest), ylim=(len(shown) - 0.4, -0.6))
-        handles = [Patch(color="black", alpha=0.25, label="alone"), Patch(color="black", label="score")]
-        handles += [Patch(color=c, label=s.replace("_", " ")) for s, c in _COLORS.items() if s in status[shown]]
-        ax.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, fontsize="small")
+        ax.set(
+            xlabel=f"information about the target (nats){which}",
+            xlim=(0, 1.05 * widest),
+            ylim=(len(shown) - 0.4, -0.6),
+        )
+        handles = [
+            Patch(color="black", alpha=0.25, label="alone"),
+            Patch(color="black", label="score"),
+        ]
+        handles += [
+            Patch(color=c, label=s.replace("_", " "))
+            for s, c in _COLORS.items()
+            if s in status[shown]
+        ]
+        ax.legend(
+            handles=handles,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=4,
+            frameon=False,
+            fontsize="small",
+        )
         self.ax_, self.figure_ = ax, ax.figure
         return self

@@ -86,7 +86,12 @@ class MutualInfoSelector(BaseSelector):
     """
 
     def _select(
-        self, table: Table, method: Method, rule: StopRule, names: list[Any], context: CallbackContext
+        self,
+        table: Table,
+        method: Method,
+        rule: StopRule,
+        names: list[Any],
+        context: CallbackContext,
     ) -> Selection:
         return rank_columns(method, table.schema, rule)
 
@@ -205,7 +210,12 @@ class GreedyCMISelector(BaseSelector):
         return None if rule.automatic else rule.most
 
     def _select(
-        self, table: Table, method: Method, rule: StopRule, names: list[Any], context: CallbackContext
+        self,
+        table: Table,
+        method: Method,
+        rule: StopRule,
+        names: list[Any],
+        context: CallbackContext,
     ) -> Selection:
         include = [] if self.include is None else find_columns(self.include, names, "include")
         if len(include) > rule.most:

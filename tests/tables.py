@@ -27,7 +27,9 @@ def mixed_table(n=3000, seed=0):
     )
     targets = {
         "binary": rng.random(n) < expit(signal - 0.5),
-        "classes": np.array(["low", "mid", "high"])[np.digitize(signal + rng.logistic(size=n), [0, 1.5])],
+        "classes": np.array(["low", "mid", "high"])[
+            np.digitize(signal + rng.logistic(size=n), [0, 1.5])
+        ],
         "continuous": signal + rng.normal(size=n),
     }
     return X, targets

@@ -104,7 +104,11 @@ def _survey(partition: tuple[Any, Any, Any], declared: Array) -> _Survey:
 
 
 def _code(
-    partition: tuple[Any, Any, Any], plans: list[ColumnPlan], parsed: list[int], summary: WeightSummary, keep_numbers: bool
+    partition: tuple[Any, Any, Any],
+    plans: list[ColumnPlan],
+    parsed: list[int],
+    summary: WeightSummary,
+    keep_numbers: bool,
 ) -> Block:
     raw, weights = _read(partition)
     for j in set(parsed) & set(raw.labels):
@@ -117,7 +121,9 @@ def _code(
 
 def _code_counts(block: Block, sizes: Array) -> Array:
     weights = block.weights if block.weights.size else None
-    return np.concatenate([np.bincount(block.column(j), weights, size) for j, size in enumerate(sizes)])
+    return np.concatenate(
+        [np.bincount(block.column(j), weights, size) for j, size in enumerate(sizes)]
+    )
 
 
 def _settle_text(columns: list[ColumnSurvey], per_weight: float, reading: Reading) -> list[int]:
@@ -141,7 +147,9 @@ def _settle_text(columns: list[ColumnSurvey], per_weight: float, reading: Readin
     return parsed
 
 
-def load_partitions(X: Any, y: Any, sample_weight: Any, reading: Reading, threads: Threads) -> DaskTable:
+def load_partitions(
+    X: Any, y: Any, sample_weight: Any, reading: Reading, threads: Threads
+) -> DaskTable:
     parts = _delayed(X)
     others = _alongside(y, "y", parts, X), _alongside(sample_weight, "sample_weight", parts, X)
     partitions = [dask.delayed(three) for three in zip(parts, *others, strict=True)]
@@ -155,14 +163,22 @@ def load_partitions(X: Any, y: Any, sample_weight: Any, reading: Reading, thread
     target, (values, weights) = columns[-1], columns[-1].distinct()
     labelled = bool(target.levels or target.forgotten)
     classes = reading.target_is_categorical(labelled, values, weights * per_weight)
-    check_target(target.n_missing, len(target.levels) + len(values) + int(target.forgotten), classes)
+    check_target(
+        target.n_missing, len(target.levels) + len(values) + int(target.forgotten), classes
+    )
     parsed = _settle_text(columns, per_weight, reading)
-    mask = reading.categorical_mask([j for j, c in enumerate(columns) if c.levels or c.forgotten], classes)
+    mask = reading.categorical_mask(
+        [j for j, c in enumerate(columns) if c.levels or c.forgotten], classes
+    )
     plans = [column.plan(categorical) for column, categorical in zip(columns, mask, strict=True)]
 
     filled = [partition for partition, size in zip(partitions, survey.sizes, strict=True) if size]
     blocks = dask.persist(*Job(_code, plans, parsed, summary, reading.gaussian).over(filled))
-    sizes, has_gaps, merged = (np.array([getattr(p, name) for p in plans]) for name in ("size", "has_gaps", "merged"))
-    schema = Schema(sizes, Job(_code_counts, sizes).sum(blocks).astype(float), ~mask, has_gaps, merged)
+    sizes, has_gaps, merged = (
+        np.array([getattr(p, name) for p in plans]) for name in ("size", "has_gaps", "merged")
+    )
+    schema = Schema(
+        sizes, Job(_code_counts, sizes).sum(blocks).astype(float), ~mask, has_gaps, merged
+    )
     reading.settle_types(schema)
     return DaskTable(schema, blocks, n_rows, summary.repeats, threads)

@@ -13,8 +13,12 @@ from .._tables.schema import FEW_VALUES, RARE_LEVEL
 _PLACEHOLDERS = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
 _LEADING_ZERO = re.compile(r"\s*0\d")
 _CAUSES = {
-    "dates stored as text (convert them to dates)": re.compile(r"\s*\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b"),
-    "numbers stored as text (convert them to numbers)": re.compile(r"\W*\d+[.,'][\d.,' ]+\W*$|\W+\d+\W*$|\d+\W+$"),
+    "dates stored as text (convert them to dates)": re.compile(
+        r"\s*\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b"
+    ),
+    "numbers stored as text (convert them to numbers)": re.compile(
+        r"\W*\d+[.,'][\d.,' ]+\W*$|\W+\d+\W*$|\d+\W+$"
+    ),
 }
 _READ_AS_NUMBERS = "numbers stored as text (they were read as numbers)"
 _IDENTIFIERS = "identifiers or free text (drop them, or turn them into features)"
@@ -56,7 +60,9 @@ def cause_of_rarity(levels: Sequence[Any]) -> str:
         if sum(bool(pattern.match(level)) for level in sample) > len(sample) / 2:
             return cause
     numeric = sum(level.strip().isdigit() for level in sample) > len(sample) / 2
-    return "identifiers or numbers stored as text (drop or convert them)" if numeric else _IDENTIFIERS
+    return (
+        "identifiers or numbers stored as text (drop or convert them)" if numeric else _IDENTIFIERS
+    )
 
 
 def judge(levels: Sequence[Any], counts: Array, parsable: bool) -> tuple[bool, str | None]:

@@ -52,9 +52,20 @@ def read_columns(argument: Any, name: str, n_rows: int | None = None) -> list[Co
     if isinstance(argument, list | tuple) and argument:
         first = argument[0]
         listed = is_series(first) or isinstance(first, np.ndarray | list)
-        if listed and (len(argument) != n_rows == len(first) if n_rows else not isinstance(first, list) and len(argument) < len(first)):
-            return [c for i, item in enumerate(argument) for c in read_columns(item, f"{name}[{i}]")]
-    if not (is_frame(argument) or is_series(argument) or scipy.sparse.issparse(argument) or hasattr(argument, "factorize")):
+        if listed and (
+            len(argument) != n_rows == len(first)
+            if n_rows
+            else not isinstance(first, list) and len(argument) < len(first)
+        ):
+            return [
+                c for i, item in enumerate(argument) for c in read_columns(item, f"{name}[{i}]")
+            ]
+    if not (
+        is_frame(argument)
+        or is_series(argument)
+        or scipy.sparse.issparse(argument)
+        or hasattr(argument, "factorize")
+    ):
         argument = as_array(argument)
     shape = argument.shape if hasattr(argument, "shape") else (len(argument),)
     if not 1 <= len(shape) <= 2 or 0 in shape:
@@ -70,7 +81,9 @@ def read_arguments(**arguments: Any) -> list[list[Column]]:
     read: list[list[Column]] = []
     for name, argument in arguments.items():
         n_rows = len(read[0][0]) if read else None
-        absent = name == "given" and (argument is None or (isinstance(argument, list) and not argument))
+        absent = name == "given" and (
+            argument is None or (isinstance(argument, list) and not argument)
+        )
         read.append([] if absent else read_columns(argument, name, n_rows))
         for column in read[-1]:
             if len(column) != len(read[0][0]):
@@ -95,7 +108,11 @@ def _as_levels(values: Array, method: str, any_whole_numbers: bool) -> Labels | 
         return labels if few or len(levels) <= 2 else None
     if method != "adaptive" or not whole:
         return None
-    return labels if any_whole_numbers or look_like_classes(levels, labels.counts(np.empty(0))[:-1]) else None
+    return (
+        labels
+        if any_whole_numbers or look_like_classes(levels, labels.counts(np.empty(0))[:-1])
+        else None
+    )
 
 
 def sort_columns(columns: list[Column], method: str, any_whole_numbers: bool = False) -> Variable:
@@ -103,7 +120,9 @@ def sort_columns(columns: list[Column], method: str, any_whole_numbers: bool = F
     variable = Variable([], [])
     for column in columns:
         values = column.values
-        labels = values if isinstance(values, Labels) else _as_levels(values, method, any_whole_numbers)
+        labels = (
+            values if isinstance(values, Labels) else _as_levels(values, method, any_whole_numbers)
+        )
         if labels is not None:
             variable.labels.append(labels)
             continue

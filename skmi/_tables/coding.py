@@ -171,4 +171,6 @@ def stack_codes(columns: dict[int, Array]) -> list[tuple[Array, Codes]]:
     by_type: dict[Any, list[int]] = {}
     for j, codes in columns.items():
         by_type.setdefault(codes.dtype, []).append(j)
-    return [(np.array(at), DenseCodes(np.stack([columns[j] for j in at]))) for at in by_type.values()]
+    return [
+        (np.array(at), DenseCodes(np.stack([columns[j] for j in at]))) for at in by_type.values()
+    ]

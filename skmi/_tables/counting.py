@@ -53,7 +53,9 @@ class KeyedSums:
         return KeyedSums(distinct, sum_by(positions, len(distinct), values))
 
     def __add__(self, other: "KeyedSums") -> "KeyedSums":
-        return KeyedSums.of(np.append(self.keys, other.keys), np.concatenate([self.sums, other.sums]))
+        return KeyedSums.of(
+            np.append(self.keys, other.keys), np.concatenate([self.sums, other.sums])
+        )
 
 
 def pair_weights(block: Block, first: int, second: int, second_size: int) -> KeyedSums:

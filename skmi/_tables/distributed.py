@@ -40,7 +40,9 @@ def _run(job: Job, part: Any) -> Any:
 
 
 class DaskTable:
-    def __init__(self, schema: Schema, blocks: Sequence[Any], n_rows: int, repeats: bool, threads: Threads) -> None:
+    def __init__(
+        self, schema: Schema, blocks: Sequence[Any], n_rows: int, repeats: bool, threads: Threads
+    ) -> None:
         self.schema, self.blocks, self.repeats, self.threads = schema, blocks, repeats, threads
         self.n_stored = n_rows * len(schema.sizes)
 

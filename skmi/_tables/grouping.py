@@ -21,7 +21,9 @@ class Grouping:
 
     @staticmethod
     def by(key: Hashable, column: int, groups: Array) -> "Grouping":
-        return Grouping((key, column), int(groups.max()) + 1, (column,), (groups.astype(np.uint16),))
+        return Grouping(
+            (key, column), int(groups.max()) + 1, (column,), (groups.astype(np.uint16),)
+        )
 
     def __mul__(self, other: "Grouping") -> "Grouping":
         """Every combination of cells, with those of `other` varying fastest."""
@@ -67,7 +69,10 @@ class CellCache:
                 reuse = len(idle) > self._keeps
                 slot = self._slots.pop(idle.pop(0)) if reuse else len(self._slots)
                 if slot == len(self._cells):
-                    old, self._cells = self._cells, np.empty_like(self._cells, shape=(2 * slot, self._cells.shape[1]))
+                    old, self._cells = (
+                        self._cells,
+                        np.empty_like(self._cells, shape=(2 * slot, self._cells.shape[1])),
+                    )
                     self._cells[:slot] = old
                 grouping.write_cells(codes_of, self._cells[slot])
                 self._slots[key] = slot

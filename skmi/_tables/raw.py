@@ -59,7 +59,12 @@ class RawTable:
 
     def columns(self) -> Iterator[Array | Labels]:
         """Every column in order, without a search for each."""
-        dense = {j: v[:, i] for at, v in self.numbers if isinstance(v, np.ndarray) for i, j in enumerate(at.tolist())}
+        dense = {
+            j: v[:, i]
+            for at, v in self.numbers
+            if isinstance(v, np.ndarray)
+            for i, j in enumerate(at.tolist())
+        }
         for j in range(self.n_columns):
             yield dense[j] if j in dense and j not in self.labels else self.column(j)
 

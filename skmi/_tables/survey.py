@@ -17,7 +17,9 @@ _MOST_LEVELS = 200_000
 _SKETCH_CUTS = rank_cuts(_SKETCH_POINTS)
 
 
-def _bins(values: Array, weights: Array, cuts: Array, max_distinct: int) -> tuple[Array, Array, bool]:
+def _bins(
+    values: Array, weights: Array, cuts: Array, max_distinct: int
+) -> tuple[Array, Array, bool]:
     """Each bin's largest value; its weight, then that of the gaps; and whether values merged."""
     if weights.size:
         order = np.argsort(values)
@@ -56,7 +58,10 @@ class ColumnSurvey:
         return survey._trimmed()
 
     def __add__(self, other: "ColumnSurvey") -> "ColumnSurvey":
-        values, weights = np.append(self.values, other.values), np.append(self.weights, other.weights)
+        values, weights = (
+            np.append(self.values, other.values),
+            np.append(self.weights, other.weights),
+        )
         if values.size > 4 * _SKETCH_POINTS:
             values, weights, _ = _bins(values, weights, _SKETCH_CUTS, _SKETCH_POINTS)
         return ColumnSurvey(
@@ -94,7 +99,9 @@ class ColumnSurvey:
             self._forget_below(RARE_LEVEL)
         levels = dict.fromkeys([*self.levels, *self.values.tolist()])
         code_of = {level: code for code, level in enumerate(levels)}
-        return ColumnPlan(np.empty(0), code_of, len(code_of) + bool(self.forgotten), self.missing > 0, False)
+        return ColumnPlan(
+            np.empty(0), code_of, len(code_of) + bool(self.forgotten), self.missing > 0, False
+        )
 
 
 @dataclass

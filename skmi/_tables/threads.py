@@ -17,7 +17,9 @@ class Threads:
     def __init__(self, n_jobs: int | None = None) -> None:
         # numba's count follows the CPU affinity, and the limit that joblib sets in its workers.
         cores = numba.config.NUMBA_NUM_THREADS
-        self.count = cores if n_jobs is None else max(1, cores + 1 + n_jobs if n_jobs < 0 else n_jobs)
+        self.count = (
+            cores if n_jobs is None else max(1, cores + 1 + n_jobs if n_jobs < 0 else n_jobs)
+        )
         self._pool = ThreadPoolExecutor(max(1, self.count - 1), thread_name_prefix="skmi")
 
     def __enter__(self) -> "Threads":

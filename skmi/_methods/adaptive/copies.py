@@ -44,7 +44,9 @@ def is_copy(table: Table, column: int, selected: Sequence[int]) -> bool:
         known = slice(schema.sizes[source] - schema.has_gaps[source])
         low, high = ranges.low[known], ranges.high[known]
         monotone = (high[:-1] <= low[1:]).all() or (high[1:] <= low[:-1]).all()
-        comparable = schema.ordered[source] and (schema.ordered[column] or schema.sizes[column] == 2)
+        comparable = schema.ordered[source] and (
+            schema.ordered[column] or schema.sizes[column] == 2
+        )
         if comparable and monotone and not spans[known.stop :].any():
             return True
     return False

@@ -46,5 +46,7 @@ def count_tests(terms: Terms, selected: Sequence[int], candidates: Array) -> tup
         counts = np.ascontiguousarray(counts).reshape(len(counts), -1, schema.n_classes)
         g, dof, _, excess = g_tests(counts, layout.starts[:-1], layout.starts[1:])
         filled = is_well_filled(dof, excess)
-        results.append([v[filled] for v in (layout.columns, g, dof, williams_corrected(g, dof, excess))])
+        results.append(
+            [v[filled] for v in (layout.columns, g, dof, williams_corrected(g, dof, excess))]
+        )
     return tuple(map(np.concatenate, zip(nothing, *results, strict=True)))

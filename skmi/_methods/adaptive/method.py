@@ -1,5 +1,6 @@
 """The adaptive method's side of the greedy search: what to propose next, and what it adds."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -19,7 +20,6 @@ from .scoretest import Proposal, run_score_tests
 from .shortlist import generous_terms, top
 from .terms import Terms, distinct
 
-import os
 P = lambda k, d: float(os.environ.get(k, d))
 _BORDERLINE = (0.4, 3.0)  # of the surprise needed; in this range a refit settles the test
 _MOST_REFITS = 3
@@ -110,7 +110,9 @@ class AdaptiveMethod:
 
     def polish(self) -> None:
         """Refine the model until no finer term is significant."""
-        while self._refine(self._scout.look(self.model, self.selected, np.empty(0, np.intp), True), None):
+        while self._refine(
+            self._scout.look(self.model, self.selected, np.empty(0, np.intp), True), None
+        ):
             pass
 
     def test(self, column: int) -> Proposal | None:
@@ -141,7 +143,11 @@ class AdaptiveMethod:
         tests = Tests.blank(self.schema.target)
         if open_.size:
             pool = self._pool
-            if pool is None or pool.screened_under is not self.model or not np.isin(open_, pool.screen.columns).all():
+            if (
+                pool is None
+                or pool.screened_under is not self.model
+                or not np.isin(open_, pool.screen.columns).all()
+            ):
                 pool = self._scout.look(self.model, self.selected, open_, None)
             tests = pool.as_tests(self.schema.target)
             for proposal in pool.ranked():
@@ -170,7 +176,13 @@ class AdaptiveMethod:
             if copies is None and self._is_copy(proposal.column):
                 continue
             borderline = _BORDERLINE[0] * needed < proposal.surprise < _BORDERLINE[1] * needed
-            if borderline and refittable and not proposal.counted and proposal.dof <= _MOST_REFIT_DOF and refits < _MOST_REFITS:
+            if (
+                borderline
+                and refittable
+                and not proposal.counted
+                and proposal.dof <= _MOST_REFIT_DOF
+                and refits < _MOST_REFITS
+            ):
                 refits += 1
                 proposal.record(self._likelihood_ratio(pool, proposal), proposal.dof)
             if proposal.pvalue <= level:
@@ -200,8 +212,13 @@ class AdaptiveMethod:
         if not pool.candidates:
             return None
         best = pool.ranked()[0]
-        moved = pool.information.deviance - self.model.deviance > NOTABLE_CHANGE * self.model.unexplained
-        if best.surprise >= max(pool.outside * P("OUT", 1), -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)):
+        moved = (
+            pool.information.deviance - self.model.deviance
+            > NOTABLE_CHANGE * self.model.unexplained
+        )
+        if best.surprise >= max(
+            pool.outside * P("OUT", 1), -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)
+        ):
             if (best.novelty > P("NOV", 0.8) or not moved) and not self._is_copy(best.column):
                 return self._step(best, pool, True)
         elif insist and self._exhausted and not moved and (guess := self._best_guess(pool)):
@@ -213,7 +230,9 @@ class AdaptiveMethod:
         bar = leader.surprise * P("RB", 0.5) if leader else P("RM", 0.005) * self.model.unexplained
         best: dict[frozenset[int], Proposal] = {}
         for proposal in sorted(pool.refinements, key=lambda p: p.surprise):
-            if proposal.surprise > bar and proposal.pvalue < _REFINEMENT_LEVEL / max(len(self.path), 1):
+            if proposal.surprise > bar and proposal.pvalue < _REFINEMENT_LEVEL / max(
+                len(self.path), 1
+            ):
                 best[frozenset(proposal.tested[0].columns)] = proposal
         if not best:
             return False
@@ -231,20 +250,26 @@ class AdaptiveMethod:
 
     def _gain(self, model: Model) -> float:
         """The drop in deviance, less any that exact counts have reported already."""
-        return max(0.0, min(self.model.deviance, self.null.deviance - self._reported) - model.deviance)
+        return max(
+            0.0, min(self.model.deviance, self.null.deviance - self._reported) - model.deviance
+        )
 
     def _step(self, proposal: Proposal, pool: Pool, significant: bool) -> Step:
         column, n = proposal.column, self.schema.n
         terms = distinct(self.model.terms, proposal.given, proposal.tested)
         model = fit(self.model, terms, pool.information)
         statistic, dof, gain = proposal.statistic, proposal.dof, self._gain(model)
-        if column in pool.counted and (not significant or chi2_pvalue(*pool.counted[column]) <= _USUAL_ALPHA):
+        if column in pool.counted and (
+            not significant or chi2_pvalue(*pool.counted[column]) <= _USUAL_ALPHA
+        ):
             statistic, dof = pool.counted[column]
             gain = statistic
         elif not significant:  # a fit to noise can gain more than its test allows
             gain = min(gain, statistic)
         score = max(gain - dof, 0.0) / (2 * n)
-        return Step(column, score, statistic, dof, significant, proposal.partner, plan=_Plan(model, gain))
+        return Step(
+            column, score, statistic, dof, significant, proposal.partner, plan=_Plan(model, gain)
+        )
 
     def _prior(self) -> Array:
         """When the tests have nothing to say, what a column tells alone is the best guide left."""
@@ -253,7 +278,9 @@ class AdaptiveMethod:
 
     def _best_guess(self, pool: Pool) -> Proposal | None:
         prior = self._prior()
-        merit = lambda p: p.surprise + prior[p.column] * p.novelty ** P("PN", 0.5) - P("PI", 3) * (p.partner >= 0)
+        merit = lambda p: (
+            p.surprise + prior[p.column] * p.novelty ** P("PN", 0.5) - P("PI", 3) * (p.partner >= 0)
+        )
         ranked = sorted(pool.candidates, key=merit, reverse=True)
         return next((p for p in ranked if not self._is_copy(p.column)), None)
 
@@ -264,9 +291,13 @@ class AdaptiveMethod:
         if not proposals:
             return None
         wanted = distinct(*(p.tested for p in (*pool.refinements, *proposals)))
-        run_score_tests(self.model, pool.views, Information(self.model, wanted), pool.refinements, proposals)
+        run_score_tests(
+            self.model, pool.views, Information(self.model, wanted), pool.refinements, proposals
+        )
         for best in sorted(proposals, key=lambda proposal: -proposal.surprise):
-            if best.pvalue <= level and not (self._is_copy(best.column) or self._is_copy(best.partner)):
+            if best.pvalue <= level and not (
+                self._is_copy(best.column) or self._is_copy(best.partner)
+            ):
                 alone = replace(best, tested=(self.terms.main(best.column),))
                 step = self._step(alone, replace(pool, counted={}), True)
                 step.promised = (best.statistic - best.dof) / (2 * self.schema.n)

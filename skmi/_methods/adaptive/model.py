@@ -58,7 +58,9 @@ class Model:
         design = self.design
         effects = np.zeros((design.cell_starts[-1], self.family.n_outputs))
         add_product(design.cells, design.coefficients, design.values, self.coefficients, effects)
-        return Predictor(self.family, design.groupings, design.cell_starts, effects, self.dispersion)
+        return Predictor(
+            self.family, design.groupings, design.cell_starts, effects, self.dispersion
+        )
 
     def gradients(self, design: Design) -> tuple[float, Array, Array]:
         """The deviance, the kernels' totals, and the residuals projected on `design`."""

@@ -55,7 +55,9 @@ def joint_counts(block: Block, predictor: Predictor, splits: list[Split]) -> tup
     def pack(i: int) -> None:
         column, low, high = splits[i]
         codes = block.column(column)
-        planes[i] = np.packbits((codes - codes.dtype.type(low) < high - low).take(order), bitorder="little").view(np.uint64)
+        planes[i] = np.packbits(
+            (codes - codes.dtype.type(low) < high - low).take(order), bitorder="little"
+        ).view(np.uint64)
 
     block.threads.map(pack, range(len(splits)), len(order) * len(splits) if len(order) > 2e4 else 0)
     joint, sizes = np.zeros((n_groups, len(splits), len(splits))), np.zeros(n_groups)
@@ -64,7 +66,10 @@ def joint_counts(block: Block, predictor: Predictor, splits: list[Split]) -> tup
         words = planes[:, start : (start := start + -(-len(members) // 64))].copy()
         words[:, -1] &= np.uint64(2 ** (len(members) % 64 or 64) - 1)
         n_shares = len(block.threads.split(len(splits), words.size * len(splits) / 2))
-        tasks = [(words, np.arange(i, len(splits), n_shares), multiple, joint[group]) for i in range(n_shares)]
+        tasks = [
+            (words, np.arange(i, len(splits), n_shares), multiple, joint[group])
+            for i in range(n_shares)
+        ]
         block.threads.map(lambda task: add_joint_counts(*task), tasks)
         sizes[group] += multiple * len(members)
     return joint, sizes
@@ -85,7 +90,11 @@ def propose_pairs(terms: Terms, model: Model, ranked: Array) -> list[Proposal]:
         return []
     joint, sizes = terms.table.sum(joint_counts, model.predictor, splits)
     partners, contrasts = association_contrasts(joint[sizes > 0], sizes[sizes > 0], owners)
-    found = [(int(owners[partners[i]]), int(owners[i])) for i in top(contrasts, _SHORTLIST) if contrasts[i] > 0]
+    found = [
+        (int(owners[partners[i]]), int(owners[i]))
+        for i in top(contrasts, _SHORTLIST)
+        if contrasts[i] > 0
+    ]
     share = PAIR_SHARE / len(ranked)  # two forms, for half of a column's pairs
     proposals = []
     for first, second in dict.fromkeys(found):

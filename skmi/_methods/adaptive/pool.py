@@ -78,7 +78,12 @@ class Scout:
         return (self.terms.table.n_stored + gram_work) * model.family.n_outputs > _PASS_BUDGET
 
     def look(
-        self, model: Model, selected: Sequence[int], candidates: Array, thorough: bool | None, prior: Array | None = None
+        self,
+        model: Model,
+        selected: Sequence[int],
+        candidates: Array,
+        thorough: bool | None,
+        prior: Array | None = None,
     ) -> Pool:
         """`selected` is in order of importance. `prior` puts further columns on the shortlist."""
         terms, views = self.terms, Views.of(model)
@@ -100,19 +105,36 @@ class Scout:
         ]
 
         partners = self._partners(model, selected)
-        complete = self._screen_partners(model, views, screen, surprises, len(candidates), partners, thorough)
+        complete = self._screen_partners(
+            model, views, screen, surprises, len(candidates), partners, thorough
+        )
         allowed = set(candidates.tolist())
-        found = sorted((i for p in partners if p in self.screened for i in self.screened[p][1]), reverse=True)
+        found = sorted(
+            (i for p in partners if p in self.screened for i in self.screened[p][1]), reverse=True
+        )
         for interaction in [i for i in found if i[1] in allowed][:_INTERACTIONS]:
             proposals += shortlist.interactions(terms, interaction, len(partners))
         among_selected = [i for i in found if i[1] in selected]
-        refinements = self._refinements(model, selected, surprises[len(candidates) :], among_selected)
+        refinements = self._refinements(
+            model, selected, surprises[len(candidates) :], among_selected
+        )
 
         wanted = distinct(*(p.tested + p.given for p in (*refinements, *proposals)))
         information = Information(model, wanted)
         run_score_tests(model, views, information, refinements, proposals)
         counted = self._count(selected, candidates, proposals)
-        return Pool(model, views, information, proposals, refinements, screen, surprises, counted, outside, complete)
+        return Pool(
+            model,
+            views,
+            information,
+            proposals,
+            refinements,
+            screen,
+            surprises,
+            counted,
+            outside,
+            complete,
+        )
 
     def _count(
         self, selected: Sequence[int], candidates: Array, proposals: list[Proposal]
@@ -120,7 +142,9 @@ class Scout:
         """Add the best textbook tests to `proposals`, and return them all."""
         terms = self.terms
         columns, g, dof, corrected = count_tests(terms, sorted(selected), candidates)
-        counted = dict(zip(columns.tolist(), zip(g.tolist(), dof.tolist(), strict=True), strict=True))
+        counted = dict(
+            zip(columns.tolist(), zip(g.tolist(), dof.tolist(), strict=True), strict=True)
+        )
         if not selected:  # the very same test as the model's, so it takes that one's place
             for p in proposals:
                 if p.column in counted and p.dof == counted[p.column][1]:
@@ -141,7 +165,10 @@ class Scout:
         sets = [term.columns for term in reversed(model.terms) if len(term.columns) > 1]
         most_cells = min(terms.schema.n / 20, 128)
         for columns in dict.fromkeys(tuple(sorted(s)) for s in (selected, *sets) if len(s) > 1):
-            if terms.count_cells(columns) <= 4 * most_cells and terms.joint(columns).size <= most_cells:
+            if (
+                terms.count_cells(columns) <= 4 * most_cells
+                and terms.joint(columns).size <= most_cells
+            ):
                 partners.append(columns)
         return partners[: _MOST_PARTNERS * 3 // 2]
 
@@ -167,11 +194,16 @@ class Scout:
         if not chosen:
             return True
         strata = [self.terms.joint(partner).grouping for partner in chosen]
-        for partner, result in zip(chosen, screen_interactions(model, views, columns, strata), strict=True):
+        for partner, result in zip(
+            chosen, screen_interactions(model, views, columns, strata), strict=True
+        ):
             surprises, kinds, _ = result.best()
             surprises[surprises <= alone] = -np.inf  # a main effect shows in every stratum too
             surprises[n_candidates:][[j in partner for j in columns[n_candidates:]]] = -np.inf
-            places = *top(surprises[:n_candidates], _INTERACTIONS), *(n_candidates + top(surprises[n_candidates:], 2))
+            places = (
+                *top(surprises[:n_candidates], _INTERACTIONS),
+                *(n_candidates + top(surprises[n_candidates:], 2)),
+            )
             best = [(surprises[i], int(columns[i]), partner, kinds[i]) for i in places]
             self.screened[partner] = model.deviance, [i for i in best if i[0] > -np.inf]
         return len(chosen) == len(stale)
@@ -191,11 +223,19 @@ class Scout:
                 fresh += not any(p.tested[0] in model.design.places for p in forms)
                 proposals += forms
         # Coarse screens cannot see what a coarse interaction leaves over.
-        pairs = {t.columns: np.abs(model.coefficients[at]).max() for t, at in model.design.places.items() if len(t.columns) == 2}
+        pairs = {
+            t.columns: np.abs(model.coefficients[at]).max()
+            for t, at in model.design.places.items()
+            if len(t.columns) == 2
+        }
         for columns in sorted(pairs, key=lambda pair: -pairs[pair])[:2]:
             proposals += shortlist.finer_surface(terms, model, columns)
         everything = tuple(sorted(selected))
-        if len(selected) > 1 and terms.schema.discrete[list(selected)].all() and terms.can_join(everything):
+        if (
+            len(selected) > 1
+            and terms.schema.discrete[list(selected)].all()
+            and terms.can_join(everything)
+        ):
             proposals.append(Proposal(selected[-1], (terms.joint(everything),)))
 
         room = min(terms.schema.n / 4, _MOST_COEFFICIENTS) - model.design.narrow.sum()

@@ -23,7 +23,9 @@ def clearly_needed(model: Model, information: Information | None) -> dict[int, f
         information = Information(model, [])
     narrow = model.design.narrow
     gram, coefficients = information.of(model.terms), model.coefficients[narrow].T
-    covariance = np.linalg.inv(gram + np.eye(narrow.sum()) * (model.ridge[-1] + 1e-10 * gram[:, 0, 0])[:, None, None])
+    covariance = np.linalg.inv(
+        gram + np.eye(narrow.sum()) * (model.ridge[-1] + 1e-10 * gram[:, 0, 0])[:, None, None]
+    )
     owners = [term.columns for term in model.terms if not term.wide for _ in range(term.size)]
     unclear = {j for term in model.terms if len(term.columns) > 2 for j in term.columns}
     surprises = {}

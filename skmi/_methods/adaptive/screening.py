@@ -65,7 +65,9 @@ def screen_histogram(
     def test(part: slice) -> None:
         starts, scores = layout.starts[part.start : part.stop + 1], resolution.starts[columns[part]]
         outputs = statistic[part], information[part]
-        screen(sums, starts, resolution.scores, scores, smooth[part], curves, views.mixing, *outputs)
+        screen(
+            sums, starts, resolution.scores, scores, smooth[part], curves, views.mixing, *outputs
+        )
 
     work = sums.size * (10 + views.mixing.shape[1])
     table.threads.map(test, table.threads.split(len(columns), work))

@@ -36,7 +36,11 @@ def main_effects(terms: Terms, screen: Screen, place: int, kind: int) -> list[Pr
     column, shares = int(screen.columns[place]), screen.shares[place].sum(axis=1) * MAIN_SHARE
     if not screen.dof[place, TREND].any():
         whole = terms.schema.sizes[column] == 2 and terms.n_values(column) == 2
-        return [Proposal(column, (terms.trend(column) if whole else terms.levels(column),), shares[LEVELS])]
+        return [
+            Proposal(
+                column, (terms.trend(column) if whole else terms.levels(column),), shares[LEVELS]
+            )
+        ]
     trend = terms.trend(column)
     proposals = [Proposal(column, (trend,), shares[TREND])]
     if kind != TREND:

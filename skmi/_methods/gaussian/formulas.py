@@ -94,7 +94,11 @@ def gaussian_tests(cells: Cells, n_tests: int, unbiased: bool) -> tuple[Array, A
         at = slice(None) if sound.all() else sound
         moments, test = cells.moments[at], cells.test[at]
         add(-1, test, squares[at])
-        for sign, groups, without in (1, by_x, cells.y), (1, by_y, cells.x), (-1, strata, cells.x + cells.y):
+        for sign, groups, without in (
+            (1, by_x, cells.y),
+            (1, by_y, cells.x),
+            (-1, strata, cells.x + cells.y),
+        ):
             pooled, member = _pooled(moments, groups[at], without)
             add(sign, test[member], residual_squares(pooled))
         np.maximum(totals[1], 0, out=totals[1])

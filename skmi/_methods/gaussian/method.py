@@ -107,7 +107,10 @@ class GaussianMethod:
         results = np.zeros((3, schema.target))
         wanted = np.isin(np.arange(schema.target), candidates) & (schema.sizes[:-1] > 1)
         ordered = schema.ordered[:-1]
-        continuous, categorical = self._continuous(wanted & ordered), self._categorical(wanted & ~ordered)
+        continuous, categorical = (
+            self._continuous(wanted & ordered),
+            self._categorical(wanted & ~ordered),
+        )
         for columns, cells in chain(continuous, categorical):
             results[:, columns] = gaussian_tests(cells, len(columns), self.unbiased)
         statistic, dof, expected = results * wanted
@@ -133,7 +136,9 @@ class GaussianMethod:
             return
         places = np.full(len(self._tree), -1)
         places[live] = np.arange(len(live))
-        for factor, power in [(None, 2), (None, 1), *((j, 1) for j in self._variables)][len(self._products) :]:
+        for factor, power in [(None, 2), (None, 1), *((j, 1) for j in self._variables)][
+            len(self._products) :
+        ]:
             self._products.append(self.table.sum(cross_products, *where, places, factor, power))
         self._refuse_infinite(self._products[0].sum(axis=0))
 

@@ -53,8 +53,14 @@ class _Centred:
     """A block's continuous columns as floats near zero: dense ones by row, sparse ones as they are."""
 
     def __init__(self, block: Block, centres: Array) -> None:
-        chosen = [(at, values, np.flatnonzero(centres[at] == centres[at])) for at, values in block.numbers]
-        dense = [(at[kept], v if len(kept) == len(at) else v[:, kept]) for at, v, kept in chosen if isinstance(v, np.ndarray) and kept.size]
+        chosen = [
+            (at, values, np.flatnonzero(centres[at] == centres[at])) for at, values in block.numbers
+        ]
+        dense = [
+            (at[kept], v if len(kept) == len(at) else v[:, kept])
+            for at, v, kept in chosen
+            if isinstance(v, np.ndarray) and kept.size
+        ]
         self.pieces = [
             (at[kept], scipy.sparse.csr_array(values[:, kept], dtype=np.float64))
             for at, values, kept in chosen
@@ -67,7 +73,9 @@ class _Centred:
             def fill(low: int) -> None:
                 rows = slice(low, low + 1024)
                 for (at, values), start in zip(dense, starts, strict=False):
-                    np.subtract(values[rows], centres[at], out=matrix[rows, start : start + len(at)])
+                    np.subtract(
+                        values[rows], centres[at], out=matrix[rows, start : start + len(at)]
+                    )
 
             block.threads.map(fill, range(0, block.n_rows, 1024), matrix.size)
             self.pieces.append((np.concatenate([at for at, _ in dense]), matrix))
@@ -77,7 +85,9 @@ class _Centred:
         if position not in self._columns:
             at, values = next(piece for piece in self.pieces if position in piece[0])
             column = values[:, np.flatnonzero(at == position)]
-            self._columns[position] = (column if isinstance(column, np.ndarray) else column.toarray())[:, 0]
+            self._columns[position] = (
+                column if isinstance(column, np.ndarray) else column.toarray()
+            )[:, 0]
         return self._columns[position]
 
 
@@ -99,7 +109,9 @@ def cell_moments(
     """Rows `first` and on of each cell's moments of [1, columns...]."""
     size = len(columns) + 1
     out = np.zeros((len(tree), size - first, size))
-    add_moments(_variables(block, centres, columns), block.weights, _ALL_ROWS, tree.cells(block), out)
+    add_moments(
+        _variables(block, centres, columns), block.weights, _ALL_ROWS, tree.cells(block), out
+    )
     return out
 
 
@@ -112,7 +124,10 @@ def cross_products(
     """
     centred, cells = _centred(block, centres), places[tree.cells(block)]
     values = (cells >= 0) * (block.weights if block.weights.size else 1.0)
-    values, cells = values * (1.0 if factor is None else centred.column(factor)), np.maximum(cells, 0)
+    values, cells = (
+        values * (1.0 if factor is None else centred.column(factor)),
+        np.maximum(cells, 0),
+    )
     out = np.zeros((places.max() + 1, len(centres)))
     step = max(_ROWS_PER_TASK, 16 * len(out))
     for at, matrix in centred.pieces:
@@ -120,17 +135,27 @@ def cross_products(
         def add(low: int, matrix: Array = matrix) -> Array:
             rows = slice(low, low + step)
             n = len(cells[rows])
-            members = scipy.sparse.csc_array((values[rows], cells[rows], np.arange(n + 1)), (len(out), n))
+            members = scipy.sparse.csc_array(
+                (values[rows], cells[rows], np.arange(n + 1)), (len(out), n)
+            )
             with np.errstate(over="ignore"):
                 sums = members @ (matrix[rows] if power == 1 else matrix[rows] ** 2)
             return sums if isinstance(sums, np.ndarray) else sums.toarray()
 
-        out[:, at] = add_up(block.threads.map(add, range(0, max(block.n_rows, 1), step), matrix.size))
+        out[:, at] = add_up(
+            block.threads.map(add, range(0, max(block.n_rows, 1), step), matrix.size)
+        )
     return out
 
 
 def level_moments(
-    block: Block, centres: Array, tree: CellTree, columns: list[int], first: int, candidates: Array, offsets: Array
+    block: Block,
+    centres: Array,
+    tree: CellTree,
+    columns: list[int],
+    first: int,
+    candidates: Array,
+    offsets: Array,
 ) -> KeyedSums:
     """Like `cell_moments`, by the key (offset + a candidate's level) * cells + cell."""
     variables, cells, n_cells = _variables(block, centres, columns), tree.cells(block), len(tree)
@@ -138,7 +163,9 @@ def level_moments(
     found = []
     for part, places in block.by_part(candidates):
         sizes, rows, codes, unstored = part.entries(block.index_in_part[candidates[places]])
-        keys, positions = number_keys((offsets[places].repeat(sizes) + codes) * n_cells + cells[rows])
+        keys, positions = number_keys(
+            (offsets[places].repeat(sizes) + codes) * n_cells + cells[rows]
+        )
         sums = np.zeros((len(keys), *shape))
         add_moments(variables, block.weights, rows.astype(np.intp, copy=False), positions, sums)
         found.append(KeyedSums(keys, sums))
