@@ -106,6 +106,7 @@ def _read_pandas(frame: Any, raw: RawTable) -> None:
     for j, dtype in enumerate(frame.dtypes.tolist()):
         plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
         sparse = hasattr(dtype, "fill_value") and dtype.subtype.kind in "biuf"
+        sparse = sparse and not abs(dtype.fill_value) >= 2**53
         if plain or sparse:
             by_dtype.setdefault(dtype, []).append(j)
         else:

@@ -170,7 +170,10 @@ def load_partitions(
     mask = reading.categorical_mask(
         [j for j, c in enumerate(columns) if c.levels or c.forgotten], classes
     )
-    plans = [column.plan(categorical) for column, categorical in zip(columns, mask, strict=True)]
+    plans = [
+        column.plan(categorical, summary.total * summary.scale)
+        for column, categorical in zip(columns, mask, strict=True)
+    ]
 
     filled = [partition for partition, size in zip(partitions, survey.sizes, strict=True) if size]
     blocks = dask.persist(*Job(_code, plans, parsed, summary, reading.gaussian).over(filled))

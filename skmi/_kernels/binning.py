@@ -1,78 +1,49 @@
-"""From numbers to small codes, by exact rank."""
+"""Where bins end, and how runs of equal values are shared out among them."""
 
 import numpy as np
 
 from .compile import Array, kernel
 
-MAX_BINS = 253  # with a code for missing, this fits a byte
+_MOST_BINS = 127
+_MOST_DISTINCT = 253  # with a code for missing, this fits a byte
 EDGE_SLOTS = 256
 
 
 def rank_cuts(n_bins: int) -> Array:
-    """The shares of rows at which bins end. Tails get narrower bins, as values spread out there."""
-    return np.sin(np.pi / 2 * np.arange(1, n_bins) / n_bins) ** 2
+    """The shares of rows at which bins end. Tails get narrower bins, as values spread out there.
 
-
-@kernel
-def _first_above(values: Array, limit: float, low: int, high: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] <= limit:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@kernel
-def find_bins(
-    values: Array, running: Array, cuts: Array, max_distinct: int, edges: Array, counts: Array
-) -> tuple[int, bool]:
-    """Bin sorted `values` (NaN last) without splitting equal ones.
-
-    `running` is the cumulative weight, or empty for unit weights. Up to `max_distinct` values
-    each get a bin. Writes each bin's largest value and weight, then the weight of the gaps.
-    Returns the number of bins, and whether any bin holds several values.
+    The cuts lean outwards by a hair, so that a column and its negative are cut alike.
     """
-    weighted = running.size > 0
-    size = _first_above(values, np.inf, np.intp(0), values.size)
-    ends = np.empty(max(max_distinct, cuts.size) + 2, np.intp)
-    n_bins = end = np.intp(0)
-    while end < size and n_bins < max_distinct:
-        end += 1
-        if end < size and values[end] == values[end - 1]:
-            end = _first_above(values, values[end], end, size)
-        ends[n_bins] = end
-        n_bins += 1
-    merged = end < size
-    if merged:
-        total = running[size - 1] if weighted else size
-        n_bins = previous = np.intp(0)
-        for cut in cuts:
-            rank = cut * total
-            at = _first_above(running, rank, previous, size - 1) if weighted else int(rank)
-            low, high = at, at + 1
-            if low > 0 and values[low - 1] == values[at]:
-                low = _first_above(values, np.nextafter(values[at], -np.inf), previous, at)
-                low = low if values[low] == values[at] and values[at] > -np.inf else 0
-            if high < size and values[high] == values[at]:
-                high = _first_above(values, values[at], high, size)
-            below = (running[low - 1] if low else 0.0) if weighted else low
-            through = running[high - 1] if weighted else high
-            # A run of equal values goes to the side that holds its middle.
-            end = high if below + through < 2 * rank else low
-            if previous < end < size:
-                ends[n_bins] = previous = end
-                n_bins += 1
-        ends[n_bins] = size
-        n_bins += 1
-    ends[n_bins] = values.size
-    before = 0.0
-    for b in range(n_bins + 1):
-        through = running[ends[b] - 1] if weighted else ends[b]
-        counts[b], before = through - before, through
-        edges[b] = values[ends[b] - 1] if b < n_bins else np.inf
-    return n_bins, merged
+    return 0.5 - np.cos(np.pi * np.arange(1, n_bins) / n_bins) * (0.5 + 1e-11)
+
+
+def bin_limits(n: float) -> tuple[Array, int]:
+    """The cuts for a column of `n` rows, and how many distinct values may stay apart instead."""
+    n_bins = int(min(2 * n**0.5 + 10, _MOST_BINS)) | 1
+    return rank_cuts(n_bins), int(min(max(n_bins, n / 10), _MOST_DISTINCT))
+
+
+@kernel
+def join_runs(runs: Array, cuts: Array, merge: bool, bins: Array, counts: Array) -> int:
+    """Bin runs of equal values, given their weights in order. Each goes where its middle lies.
+
+    Writes each run's bin and each bin's weight, and returns the number of bins.
+    """
+    total = below = 0.0
+    for r in range(runs.size):
+        total += runs[r]
+    n_bins = passed = 0
+    limit, weight = -1.0, 0.0
+    for r in range(runs.size):
+        middle = below + runs[r] / 2
+        if limit < middle or not merge:
+            while passed < cuts.size and cuts[passed] * total < middle:
+                passed += 1
+            limit = cuts[passed] * total if passed < cuts.size else np.inf
+            n_bins, weight = n_bins + 1, 0.0
+        weight, below = weight + runs[r], below + runs[r]
+        bins[r], counts[n_bins - 1] = n_bins - 1, weight
+    return n_bins
 
 
 @kernel
@@ -89,64 +60,6 @@ def digitize(values: Array, edges: Array, n_bins: int, codes: Array) -> None:
 
 
 @kernel
-def bin_dense(
-    values: Array, ordered: Array, running: Array, cuts: Array, codes: Array, counts: Array
-) -> tuple[Array, Array]:
-    """Code each row of `values`, given the same rows sorted. Returns bins and merged, per row."""
-    n_bins, merged = np.empty(len(values), np.intp), np.empty(len(values), np.bool_)
-    edges = np.empty(EDGE_SLOTS)
-    for j in range(len(values)):
-        n_bins[j], merged[j] = find_bins(
-            ordered[j], running[j], cuts, np.intp(MAX_BINS), edges, counts[j]
-        )
-        digitize(values[j], edges, n_bins[j], codes[j])
-    return n_bins, merged
-
-
-@kernel
-def bin_sparse(
-    values: Array,
-    ordered: Array,
-    weights: Array,
-    starts: Array,
-    fill: float,
-    total: float,
-    cuts: Array,
-    codes: Array,
-    counts: Array,
-    zero_codes: Array,
-) -> tuple[Array, Array]:
-    """Like `bin_dense`, for sparse columns with `fill` in the other rows.
-
-    `weights` follows `ordered`, and is empty for unit weights.
-    """
-    n_columns = starts.size - 1
-    n_bins, merged = np.empty(n_columns, np.intp), np.empty(n_columns, np.bool_)
-    edges, zero = np.empty(EDGE_SLOTS), np.full(1, fill)
-    for j in range(n_columns):
-        start, stop = starts[j], starts[j + 1]
-        unstored = total
-        for i in range(start, stop):
-            unstored -= weights[i] if weights.size else 1.0
-        pending = unstored > 1e-12 * total
-        column, running = np.empty(stop - start + pending), np.empty(stop - start + pending)
-        i, through = start, 0.0
-        for at in range(column.size):
-            if pending and (i == stop or ordered[i] >= fill or ordered[i] != ordered[i]):
-                column[at], pending = fill, False
-                through += unstored
-            else:
-                column[at] = ordered[i]
-                through += weights[i] if weights.size else 1.0
-                i += 1
-            running[at] = through
-        n_bins[j], merged[j] = find_bins(column, running, cuts, np.intp(MAX_BINS), edges, counts[j])
-        digitize(values[start:stop], edges, n_bins[j], codes[start:stop])
-        digitize(zero, edges, n_bins[j], zero_codes[j : j + 1])
-    return n_bins, merged
-
-
-@kernel
 def group_bins(
     counts: Array, starts: Array, n_bins: Array, merge: Array, cuts: Array
 ) -> tuple[Array, Array]:
@@ -155,20 +68,13 @@ def group_bins(
     Returns each code's group, and each column's number of groups.
     """
     groups, sizes = np.empty(counts.size, np.uint16), np.empty(n_bins.size, np.intp)
+    joined = np.empty(counts.size)
     for j in range(n_bins.size):
-        start, total = starts[j], 0.0
-        for b in range(n_bins[j]):
-            total += counts[start + b]
-        group, passed, below = -1, 0, 0.0
-        for b in range(starts[j + 1] - start):
-            opens = b == 0 or b >= n_bins[j] or not merge[j]
-            middle = below + counts[start + b] / 2
-            while passed < cuts.size and cuts[passed] * total < middle:
-                passed, opens = passed + 1, True
-            below += counts[start + b]
-            group += opens
-            groups[start + b] = group
-        sizes[j] = group + 1
+        start, stop = starts[j], starts[j] + n_bins[j]
+        sizes[j] = join_runs(counts[start:stop], cuts, merge[j], groups[start:stop], joined)
+        if stop < starts[j + 1]:
+            groups[stop] = sizes[j]
+            sizes[j] += 1
     return groups, sizes
 
 

@@ -106,9 +106,7 @@ class Schema:
         return self._resolution("coarse", 3, self.sizes - self.has_gaps > 5, 32)
 
     def _resolution(self, name: str, n_groups: int, merge: Array, max_levels: int) -> Resolution:
-        # The cuts lean outwards by a hair, so that a column and its negative are cut alike.
-        cuts = 0.5 + (rank_cuts(n_groups) - 0.5) * (1 + 1e-9)
-        n_bins = self.sizes - self.has_gaps
+        cuts, n_bins = rank_cuts(n_groups), self.sizes - self.has_gaps
         groups, sizes = group_bins(self.counts, self.starts, n_bins, merge & self.ordered, cuts)
         for j in np.flatnonzero(~self.ordered & (self.sizes > FEW_VALUES)):
             pooled = pool_levels(self.of(self.counts, j), max_levels)

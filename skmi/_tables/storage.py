@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.compile import Array
+from .._kernels.compile import Array, width_of
 from .._kernels.histogram import cell_sums, dense_histogram, sparse_histogram
 
 
@@ -37,7 +37,7 @@ class DenseCodes:
         return self.codes[j]
 
     def histogram(self, columns: Array, *layout: Any, out: Array) -> None:
-        dense_histogram(self.codes, columns, *layout, out)
+        dense_histogram(self.codes, columns, *layout, out, width_of(out))
 
     def entries(self, columns: Array) -> tuple[Array, Array, Array, Array | None]:
         """Entries per column, their rows and codes, and each column's code in the other rows."""
@@ -70,9 +70,9 @@ class SparseCodes:
     def histogram(self, columns: Array, *layout: Any, out: Array) -> None:
         *_, strata, values, first = layout
         totals, zero = np.zeros(out.shape[1:]), np.zeros(1, np.intp)
-        cell_sums(strata[None], zero, zero, values, first, totals)
+        cell_sums(strata[None], zero, zero, values, first, totals, width_of(out))
         stored = self.starts, self.rows, self.codes, self.zero_codes
-        sparse_histogram(*stored, columns, *layout, totals, out)
+        sparse_histogram(*stored, columns, *layout, totals.ravel(), out, width_of(out))
 
     def entries(self, columns: Array) -> tuple[Array, Array, Array, Array | None]:
         sizes = self.starts[columns + 1] - self.starts[columns]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.binning import EDGE_SLOTS, MAX_BINS, digitize, find_bins, rank_cuts
+from .._kernels.binning import EDGE_SLOTS, bin_limits, digitize, join_runs, rank_cuts
 from .._kernels.compile import Array
 from .coding import code_type
 from .raw import Labels, as_labels
@@ -23,12 +23,19 @@ def _bins(
     """Each bin's largest value; its weight, then that of the gaps; and whether values merged."""
     if weights.size:
         order = np.argsort(values)
-        values, weights = values[order], weights[order].cumsum()
+        values, weights = values[order], weights[order]
     else:
-        values = np.sort(values)
-    edges, counts = np.empty((2, max(cuts.size, max_distinct) + 2))
-    n_bins, merged = find_bins(values, weights, cuts, max_distinct, edges, counts)
-    return edges[:n_bins].copy(), counts[: n_bins + 1].copy(), merged
+        values, weights = np.sort(values), np.ones(len(values))
+    known = np.searchsorted(values, np.nan)
+    values, gaps, runs = values[:known], weights[known:].sum(), weights[:known]
+    if (repeated := values[1:] == values[:-1]).any():
+        firsts = np.flatnonzero(np.append(True, ~repeated))
+        values, runs = values[firsts], np.add.reduceat(runs, firsts)
+    merged, bins = len(runs) > max_distinct, np.empty(len(runs), np.uint16)
+    counts = np.empty(max(len(cuts) + 1, max_distinct))
+    n_bins = join_runs(runs, cuts, merged, bins, counts)
+    lasts = np.searchsorted(bins, np.arange(n_bins, dtype=np.uint16), "right") - 1
+    return values[lasts], np.append(counts[:n_bins], gaps), merged
 
 
 @dataclass
@@ -91,9 +98,9 @@ class ColumnSurvey:
         values, positions = np.unique(self.values, return_inverse=True)
         return values, np.bincount(positions, self.weights)
 
-    def plan(self, as_levels: bool) -> "ColumnPlan":
+    def plan(self, as_levels: bool, n: float) -> "ColumnPlan":
         if not (as_levels or self.levels or self.forgotten):
-            edges, _, merged = _bins(self.values, self.weights, rank_cuts(MAX_BINS), MAX_BINS)
+            edges, _, merged = _bins(self.values, self.weights, *bin_limits(n))
             return ColumnPlan(edges, None, len(edges), self.missing > 0, merged)
         if self.forgotten:  # which rare levels are still known depends on where they were
             self._forget_below(RARE_LEVEL)

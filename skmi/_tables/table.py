@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from .._kernels.compile import Array
+from .._kernels.histogram import add_product, lay_out_groups
 from .grouping import CellCache, Grouping
 from .schema import Resolution, Schema
 from .storage import Codes, starts_of
@@ -35,6 +36,12 @@ class Block:
         numbers = (getattr(values, "nbytes", 0) for _, values in self.numbers)
         return sum(part.codes.nbytes for part in self.parts) + self.weights.nbytes + sum(numbers)
 
+    @property
+    def row_weights(self) -> Array:
+        if "weights" not in self.memo:
+            self.memo["weights"] = self.weights if self.weights.size else np.ones(self.n_rows)
+        return self.memo["weights"]
+
     def column(self, j: int) -> Array:
         return self.parts[self.part_of[j]].column(self.index_in_part[j])
 
@@ -58,17 +65,27 @@ class Block:
         self, layout: "Layout", strata: Grouping, values: Array, first: int, out: Array
     ) -> None:
         """Add `values`, for the rows from `first` on, into `out[group, stratum]`."""
-        cells = self.cells_of(strata)
+        cells, groups, into = self.cells_of(strata), layout.groups, out
+        parts = [
+            (part, places, part.n_stored / len(part) * len(places) * len(values) / self.n_rows)
+            for part, places in self.by_part(layout.columns)
+        ]
+        # Long columns are quicker summed by code, and the codes into groups afterwards.
+        if 20 * len(groups) * strata.n_cells < sum(n_read for *_, n_read in parts):
+            groups, into = groups[:0], np.zeros((len(groups), *out.shape[1:]))
 
         def add(part: Codes, places: Array) -> None:
-            columns = self.index_in_part[layout.columns[places]]
-            where = layout.groups, layout.group_starts[places], layout.starts[places]
-            part.histogram(columns, *where, cells, values, first, out=out)
+            columns, starts = self.index_in_part[layout.columns[places]], layout.code_starts[places]
+            part.histogram(columns, groups, starts, cells, values, first, out=into)
 
-        for part, places in self.by_part(layout.columns):
-            work = part.n_stored / len(part) * len(places) * values.size / max(self.n_rows, 1)
-            shares = [places[share] for share in self.threads.split(len(places), work)]
-            self.threads.map(partial(add, part), shares)
+        for part, places, n_read in parts:
+            shares = self.threads.split(len(places), n_read * values.shape[1])
+            self.threads.map(partial(add, part), [places[share] for share in shares])
+        if into is not out:
+            sums = into.reshape(len(into), -1), out.reshape(len(out), -1)
+            add_product(
+                layout.groups.astype(np.intp), np.arange(len(into)), np.ones(len(into)), *sums
+            )
 
 
 @dataclass
@@ -76,8 +93,8 @@ class Layout:
     """Where each of some columns has its groups in a histogram."""
 
     columns: Array
-    groups: Array
-    group_starts: Array
+    groups: Array  # for each of their codes
+    code_starts: Array
     starts: Array
 
     def zeros(self, strata: Grouping, lanes: int) -> Array:
@@ -89,8 +106,10 @@ def layouts(
 ) -> Iterator[Layout]:
     """Batches of columns whose histograms fit in a bounded amount of memory."""
     for batch in batches(columns, resolution.sizes[columns] * values_per_group, _HISTOGRAM_VALUES):
-        starts = starts_of(resolution.sizes[batch])
-        yield Layout(batch, resolution.groups, schema.starts[batch], starts)
+        sizes, starts = schema.sizes[batch], starts_of(resolution.sizes[batch])
+        code_starts = starts_of(sizes)
+        groups = lay_out_groups(resolution.groups, schema.starts[batch], code_starts, starts)
+        yield Layout(batch, groups, code_starts, starts)
 
 
 def batches(items: Array, costs: Array, budget: float) -> list[Array]:

@@ -35,8 +35,9 @@ class Threads:
         """Slices of `size` independent items: enough to share out, and short enough to interrupt."""
         if work < _WORTH_A_THREAD:
             return [slice(0, size)]
-        parts = min(size, self.count * (1 + int(work // 2e7)))
-        return [slice(size * i // parts, size * (i + 1) // parts) for i in range(parts)]
+        step = -(-size // (self.count * (1 + int(work // 2e7))))
+        step += -step % 4 if size >= 4 * self.count else 0  # kernels take four at a time
+        return [slice(low, min(low + step, size)) for low in range(0, size, step)]
 
     def map(self, function: Callable[[Any], T], items: Sequence[Any], work: float = 1e9) -> list[T]:
         """The results in order. The calling thread works too, so Ctrl-C reaches it."""

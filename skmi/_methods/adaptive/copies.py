@@ -21,27 +21,31 @@ class _Ranges:
         return _Ranges(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
-def _ranges(block: Block, column: int, sources: dict[int, int]) -> tuple[_Ranges, ...]:
-    codes = block.column(column)
-    ranges = tuple(_Ranges(np.full(size, 2**32), np.full(size, -1)) for size in sources.values())
-    for source, found in zip(sources, ranges, strict=True):
-        code_ranges(block.column(source), codes, _STRADDLE, found.low, found.high)
-    return ranges
+def _ranges(block: Block, column: int, sources: list[tuple[int, int, int]]) -> tuple[_Ranges, ...]:
+    codes, ranges = block.column(column), []
+    for source, size, most in sources:
+        ranges.append(found := _Ranges(np.full(size, 2**32), np.full(size, -1)))
+        code_ranges(block.column(source), codes, most, found.low, found.high)
+    return tuple(ranges)
 
 
 def is_copy(table: Table, column: int, selected: Sequence[int]) -> bool:
     """Whether `column` is a function of a few-valued selected column, or a monotone one of any."""
     schema = table.schema
-    sources = {j: int(schema.sizes[j]) for j in selected}
+    # Under a monotone function the ranges do not overlap, and so have a bounded total.
+    most = int(schema.sizes[column]) - 1
+    sources = [(j, int(schema.sizes[j]), most * bool(schema.merged[j])) for j in selected]
     if not sources:
         return False
-    for source, ranges in zip(sources, table.sum(_ranges, column, sources), strict=True):
+    for (source, size, most), ranges in zip(
+        sources, table.sum(_ranges, column, sources), strict=True
+    ):
         spans = ranges.high - ranges.low
-        if spans.max() > (_STRADDLE if schema.merged[source] else 0):
+        if spans.min() < 0 or spans.sum() > most or spans.max() > _STRADDLE:
             continue
-        if schema.repeats[source] and schema.fine.sizes[source] == schema.sizes[source]:
+        if schema.repeats[source] and schema.fine.sizes[source] == size:
             return True
-        known = slice(schema.sizes[source] - schema.has_gaps[source])
+        known = slice(size - schema.has_gaps[source])
         low, high = ranges.low[known], ranges.high[known]
         monotone = (high[:-1] <= low[1:]).all() or (high[1:] <= low[:-1]).all()
         comparable = schema.ordered[source] and (

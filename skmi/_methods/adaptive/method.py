@@ -51,6 +51,7 @@ class AdaptiveMethod:
         self._pool: Pool | None = None
         self._reported = 0.0  # the drop in deviance that the path accounts for
         self._copies = np.zeros(self.schema.target, bool)
+        self._checked: dict[int, int] = {}  # how many picks a column is known not to copy
         self._exhausted = False
 
     @property
@@ -156,7 +157,10 @@ class AdaptiveMethod:
         return tests
 
     def _is_copy(self, column: int) -> bool:
-        self._copies[column] = self._copies[column] or is_copy(self.table, column, self.selected)
+        if not self._copies[column]:
+            unchecked = [step.column for step in self.path[self._checked.get(column, 0) :]]
+            self._copies[column] = is_copy(self.table, column, unchecked)
+            self._checked[column] = len(self.path)
         return bool(self._copies[column])
 
     def _found_only_copies(self, pool: Pool) -> bool:
@@ -257,7 +261,10 @@ class AdaptiveMethod:
     def _step(self, proposal: Proposal, pool: Pool, significant: bool) -> Step:
         column, n = proposal.column, self.schema.n
         terms = distinct(self.model.terms, proposal.given, proposal.tested)
-        model = fit(self.model, terms, pool.information)
+        # What the fit leaves undone goes to the next pick, so it must be small beside both.
+        rival = next((p for p in pool.ranked() if p.column != column), proposal)
+        slack = P("SL", 0.005) * max(min(p.statistic - p.dof for p in (proposal, rival)), 0)
+        model = fit(self.model, terms, pool.information, slack)
         statistic, dof, gain = proposal.statistic, proposal.dof, self._gain(model)
         if column in pool.counted and (
             not significant or chi2_pvalue(*pool.counted[column]) <= _USUAL_ALPHA

@@ -1,8 +1,7 @@
 """The model of the target given the selected columns, and how it is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from copy import copy
 
 import numpy as np
 
@@ -19,51 +18,34 @@ _MAX_ITERATIONS = 60
 _REFRESH_AFTER = 12
 
 
-@dataclass
 class Model:
-    table: Table
-    family: Family
-    design: Design
-    coefficients: Array  # (coefficients, outputs)
-    dispersion: Array
-    deviance: float = 0.0
-    gradient: Array | None = None
-    variance: Array | None = None  # of the gradient; meant for wide terms
-    curvature: Array | None = None  # per output, summed over the rows
+    """Coefficients, (coefficients, outputs), for the terms of a design; and how well they fit."""
 
-    @property
-    def terms(self) -> list[Term]:
-        return self.design.terms
-
-    @cached_property
-    def ridge(self) -> Array:
-        ridge = np.full(self.coefficients.shape, RIDGE)
-        if self.family.scores is not None:
-            ridge[:, 1] = _SPREAD_RIDGE
-        ridge[0] = 1e-6
-        return ridge
-
-    @cached_property
-    def objective(self) -> float:
-        """The penalised deviance."""
-        return self.deviance + float(np.vdot(self.ridge * self.coefficients, self.coefficients))
-
-    @property
-    def unexplained(self) -> float:
-        """The scale on which a change of deviance is large or small."""
-        return max(self.deviance, 1.0) if self.family.scores is None else self.table.schema.n
-
-    @property
-    def predictor(self) -> Predictor:
-        design = self.design
-        effects = np.zeros((design.cell_starts[-1], self.family.n_outputs))
-        add_product(design.cells, design.coefficients, design.values, self.coefficients, effects)
-        return Predictor(
-            self.family, design.groupings, design.cell_starts, effects, self.dispersion
+    def __init__(
+        self, table: Table, family: Family, design: Design, coefficients: Array, dispersion: Array
+    ) -> None:
+        self.table, self.family, self.dispersion = table, family, dispersion
+        self._set_terms(design, coefficients)
+        effects = np.zeros((design.cell_starts[-1], family.n_outputs))
+        add_product(design.cells, design.coefficients, design.values, coefficients, effects)
+        self.predictor = Predictor(
+            family, design.groupings, design.cell_starts, effects, dispersion
         )
+        self.deviance, (squares, expected, self.curvature), self.sums = self._evaluate(design)
+        # Residuals smaller than the model expects are overfitting, and no cause for confidence.
+        self.dispersion = np.maximum(squares / np.maximum(expected, 1e-300), 1.0)
+        self.predictor.dispersion = self.dispersion
+        self._other_sums: dict[Term, Array] = {}
 
-    def gradients(self, design: Design) -> tuple[float, Array, Array]:
-        """The deviance, the kernels' totals, and the residuals projected on `design`."""
+    def _set_terms(self, design: Design, coefficients: Array) -> None:
+        self.design, self.terms, self.coefficients = design, design.terms, coefficients
+        self.ridge = np.full(coefficients.shape, RIDGE)
+        if self.family.scores is not None:
+            self.ridge[:, 1] = _SPREAD_RIDGE
+        self.ridge[0] = 1e-6
+        self._pull = self.ridge * coefficients
+
+    def _evaluate(self, design: Design) -> tuple[float, Array, Array]:
         deviance, totals, sums = self.table.sum(
             residuals_by_cell, self.predictor, design.groupings, design.cell_starts
         )
@@ -71,14 +53,49 @@ class Model:
         add_product(design.coefficients, design.cells, design.values, sums, projected)
         return deviance, totals, projected
 
-    def at(self, design: Design, coefficients: Array) -> "Model":
-        """The model with other coefficients, evaluated."""
-        model = Model(self.table, self.family, design, coefficients, self.dispersion)
-        model.deviance, (squares, expected, model.curvature), projected = model.gradients(design)
-        model.gradient, model.variance = projected[:, ::2], projected[:, 1::2]
-        # Residuals smaller than the model expects are overfitting, and no cause for confidence.
-        model.dispersion = np.maximum(squares / np.maximum(expected, 1e-300), 1.0)
-        return model
+    @property
+    def objective(self) -> float:
+        """The penalised deviance."""
+        return self.deviance + float(np.vdot(self._pull, self.coefficients))
+
+    @property
+    def ascent(self) -> Array:
+        """The gradient of the penalised log-likelihood."""
+        return self.sums[:, ::2] - self._pull
+
+    @property
+    def unexplained(self) -> float:
+        """The scale on which a change of deviance is large or small."""
+        return max(self.deviance, 1.0) if self.family.scores is None else self.table.schema.n
+
+    def sums_for(self, terms: Sequence[Term]) -> list[Array]:
+        """For each term, (coefficients, 2 * outputs): gradients and, if it is wide, variances."""
+        own, others = self.design.places, self._other_sums
+        if missing := [term for term in terms if term not in own and term not in others]:
+            design = Design(missing)
+            sums = self._evaluate(design)[2]
+            others.update((term, sums[place]) for term, place in design.places.items())
+        return [self.sums[own[term]] if term in own else others[term] for term in terms]
+
+    def moved(self, step: Array) -> "Model":
+        return Model(
+            self.table, self.family, self.design, self.coefficients + step, self.dispersion
+        )
+
+    def with_terms(self, terms: Sequence[Term]) -> "Model":
+        """The same coefficients, and zeros for new terms. Only dropping one costs a pass."""
+        design = Design(terms)
+        coefficients = np.zeros((design.starts[-1], self.family.n_outputs))
+        if design.terms[: len(self.terms)] == self.terms:
+            coefficients[: len(self.coefficients)] = self.coefficients
+            model = copy(self)
+            model.sums = np.concatenate([self.sums, *self.sums_for(terms[len(self.terms) :])])
+            model._set_terms(design, coefficients)
+            return model
+        for term, place in self.design.places.items():
+            if term in design.places:
+                coefficients[design.places[term]] = self.coefficients[place]
+        return Model(self.table, self.family, design, coefficients, self.dispersion)
 
 
 def null_model(terms: Terms) -> Model:
@@ -96,8 +113,7 @@ def null_model(terms: Terms) -> Model:
         scores /= np.sqrt(counts @ scores**2 / schema.n)
         start = np.zeros(2)
     family = Family(target, len(start), scores, table.repeats, class_weights, mean_square)
-    design = Design([INTERCEPT])
-    return Model(table, family, design, start[None], np.ones(len(start))).at(design, start[None])
+    return Model(table, family, Design([INTERCEPT]), start[None], np.ones(len(start)))
 
 
 class Information:
@@ -140,39 +156,37 @@ class _NewtonGuess:
         self.inverse = np.linalg.inv(gram)
 
     def __call__(self, model: Model, gradient: Array) -> Array:
-        assert model.variance is not None
-        assert model.curvature is not None
-        step = gradient / (np.abs(model.variance) + model.ridge)
+        step = gradient / (np.abs(model.sums[:, 1::2]) + model.ridge)
         solved = (self.inverse @ gradient[self.narrow].T[:, :, None])[:, :, 0].T
         step[self.narrow] = solved * np.clip(self.total / (model.curvature + 1e-9), 0.02, 3)
         return step
 
 
-def fit(start: Model, terms: Sequence[Term], information: Information | None = None) -> Model:
-    """The best model with exactly these terms, by preconditioned L-BFGS from `start`."""
-    design = Design(terms)
-    coefficients = np.zeros((design.starts[-1], start.family.n_outputs))
-    for term, place in start.design.places.items():
-        if term in design.places:
-            coefficients[design.places[term]] = start.coefficients[place]
-    model = start.at(design, coefficients)
+def fit(
+    start: Model, terms: Sequence[Term], information: Information | None = None, slack: float = 0.0
+) -> Model:
+    """The best model with exactly these terms, by preconditioned L-BFGS from `start`.
+
+    It may stop `slack` short of the least deviance.
+    """
+    model = start.with_terms(terms)
     if information is None or not information.covers(terms):
         information = Information(model, [])
     guess, first = _NewtonGuess(model, information), model.objective
     history: list[tuple[Array, Array, float]] = []
-    ascent = model.gradient - model.ridge * model.coefficients
+    ascent = model.ascent
     for iteration in range(1, _MAX_ITERATIONS):
         if iteration % _REFRESH_AFTER == 0:
             guess, history = _NewtonGuess(model, Information(model, [])), []
         step = _two_loops(ascent, history, guess, model)
         expected_drop = float(np.vdot(step, ascent))
-        if expected_drop < 0.02 + 1e-4 * (first - model.objective):
+        if expected_drop < 0.02 + slack + 1e-4 * (first - model.objective):
             break
         better = _line_search(model, step, expected_drop)
         if better is None:
             break
         moved, previous = better.coefficients - model.coefficients, ascent
-        model, ascent = better, better.gradient - better.ridge * better.coefficients
+        model, ascent = better, better.ascent
         if (bend := float(np.vdot(moved, previous - ascent))) > 1e-12:
             history.append((moved, previous - ascent, bend))
     return model
@@ -194,7 +208,7 @@ def _two_loops(
 def _line_search(model: Model, step: Array, expected_drop: float) -> Model | None:
     length = 1.0
     while length > 1e-6:
-        trial = model.at(model.design, model.coefficients + length * step)
+        trial = model.moved(length * step)
         drop = model.objective - trial.objective
         if drop > 0.05 * length * expected_drop:
             return trial

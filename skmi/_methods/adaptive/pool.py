@@ -14,7 +14,7 @@ from .evidence import INTERACTION_SHARE, MAIN_SHARE, Views, surprise
 from .marginal import Marginal
 from .model import Information, Model
 from .scoretest import Proposal, run_score_tests
-from .screening import Screen, screen_interactions, screen_main_effects
+from .screening import Screen, bundled, screen_interactions, screen_main_effects
 from .shortlist import Interaction, Partner, top
 from .terms import Terms, distinct
 
@@ -188,15 +188,13 @@ class Scout:
         stale = [p for p in partners if age[p] > NOTABLE_CHANGE * model.unexplained]
         work = table.n_stored * len(columns) / table.schema.target + 100 * len(columns)
         affordable = max(1, int(_PASS_BUDGET / work / model.family.n_outputs))
-        if thorough is None and affordable < len(stale):
-            return False
-        chosen = stale if thorough else sorted(stale, key=lambda p: -age[p])[:affordable]
-        if not chosen:
-            return True
-        strata = [self.terms.joint(partner).grouping for partner in chosen]
-        for partner, result in zip(
-            chosen, screen_interactions(model, views, columns, strata), strict=True
-        ):
+        stale.sort(key=lambda p: -age[p])
+        bundles = bundled(model, [self.terms.joint(partner).grouping for partner in stale])
+        if not bundles or (thorough is None and affordable < len(bundles)):
+            return not bundles
+        bundles = bundles if thorough else bundles[:affordable]
+        results = screen_interactions(model, views, columns, bundles)
+        for partner, result in zip(stale, results, strict=False):
             surprises, kinds, _ = result.best()
             surprises[surprises <= alone] = -np.inf  # a main effect shows in every stratum too
             surprises[n_candidates:][[j in partner for j in columns[n_candidates:]]] = -np.inf
@@ -206,7 +204,7 @@ class Scout:
             )
             best = [(surprises[i], int(columns[i]), partner, kinds[i]) for i in places]
             self.screened[partner] = model.deviance, [i for i in best if i[0] > -np.inf]
-        return len(chosen) == len(stale)
+        return len(results) == len(stale)
 
     def _refinements(
         self, model: Model, selected: Sequence[int], misfits: Array, found: list[Interaction]

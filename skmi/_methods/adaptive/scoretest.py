@@ -10,7 +10,7 @@ from ..._kernels.screen import FULL_INFORMATION
 from .. import chi2_pvalue
 from .evidence import Views, surprise
 from .model import Information, Model
-from .terms import Design, Term, distinct
+from .terms import Term, distinct
 
 _JITTER = 1e-10
 
@@ -54,12 +54,12 @@ def run_score_tests(
     the refinements takes that away from it, whether or not they are worth keeping.
     """
     guards = distinct(model.terms, *(p.tested for p in refinements), *(p.given for p in candidates))
-    design = Design(distinct(guards, *(p.tested for p in candidates)))
-    _, totals, projected = model.gradients(design)
-    narrow = [term for term in design.terms if not term.wide]
-    gram, gradient = information.of(narrow), projected[design.narrow, ::2].T
+    terms = distinct(guards, *(p.tested for p in candidates))
+    sums = dict(zip(terms, model.sums_for(terms), strict=True))
+    narrow = [term for term in terms if not term.wide]
+    gram, gradient = information.of(narrow), np.concatenate([sums[t] for t in narrow])[:, ::2].T
     if information.deviance != model.deviance:
-        gram *= (projected[0, 1::2] / np.maximum(gram[:, 0, 0], 1e-300))[:, None, None]
+        gram *= (model.sums[0, 1::2] / np.maximum(gram[:, 0, 0], 1e-300))[:, None, None]
     places, start = {}, 0
     for term in narrow:
         places[term] = range(start, start := start + term.size)
@@ -70,7 +70,7 @@ def run_score_tests(
         by_size: dict[int, list[tuple[Proposal, list[int]]]] = {}
         for proposal in proposals:
             if wide := [term for term in proposal.tested if term.wide]:
-                white = _whiten_cells(projected[design.places[wide[-1]]])
+                white = _whiten_cells(sums[wide[-1]])
                 _record([proposal], *white, views, shrink)
             else:
                 at = [place for term in proposal.tested for place in places[term]]

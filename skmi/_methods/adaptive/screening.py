@@ -3,8 +3,11 @@
 These statistics ignore what the model already spans, so they are quick and err on the low side.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from math import prod
+from operator import mul
 
 import numpy as np
 
@@ -17,6 +20,8 @@ from .. import Tests, chi2_pvalue
 from .evidence import KIND_SHARES, Views, surprise
 from .model import Model
 from .sums import residual_histograms
+
+_BUNDLE_VALUES = 750
 
 
 @dataclass
@@ -80,24 +85,64 @@ def screen_histogram(
 
 
 def screen_main_effects(model: Model, views: Views, columns: Array) -> Screen:
-    return _screen(model, views, model.table.schema.fine, columns, [ALL_ROWS])[0]
+    return _screen(model, views, model.table.schema.fine, columns, [[ALL_ROWS]])[0]
 
 
 def screen_interactions(
-    model: Model, views: Views, columns: Array, partners: list[Grouping]
+    model: Model, views: Views, columns: Array, bundles: list[list[Grouping]]
 ) -> list[Screen]:
-    return _screen(model, views, model.table.schema.coarse, columns, partners)
+    """One screen for each grouping. Those of a bundle share a pass, on their joint cells."""
+    return _screen(model, views, model.table.schema.coarse, columns, bundles)
+
+
+def bundled(model: Model, partners: list[Grouping]) -> list[list[Grouping]]:
+    """Runs of `partners` whose joint cells stay few beside the cache and the rows."""
+    table = model.table
+    most = min(
+        _BUNDLE_VALUES / model.family.n_outputs, table.n_stored / len(table.schema.sizes) / 50
+    )
+    bundles: list[list[Grouping]] = []
+    for partner in partners:
+        joint = [*bundles[-1], partner] if bundles else []
+        if (
+            joint
+            and prod(g.n_cells for g in joint) <= most
+            and all(g.renumber is None for g in joint)
+        ):
+            bundles[-1] = joint
+        else:
+            bundles.append([partner])
+    return bundles
+
+
+def _margins(sums: Array, bundle: list[Grouping]) -> Iterator[Array]:
+    """From sums by the joint cells of a bundle, the sums by each member's cells."""
+    n_groups, _, lanes = sums.shape
+    for grouping in bundle[:-1]:
+        sums = sums.reshape(n_groups, grouping.n_cells, -1, lanes)
+        yield np.ones(sums.shape[2]) @ sums
+        sums = sums.sum(axis=1)
+    yield sums
 
 
 def _screen(
-    model: Model, views: Views, resolution: Resolution, columns: Array, strata: list[Grouping]
+    model: Model,
+    views: Views,
+    resolution: Resolution,
+    columns: Array,
+    bundles: list[list[Grouping]],
 ) -> list[Screen]:
-    table, predictor = model.table, model.predictor
+    table, strata = model.table, [reduce(mul, bundle) for bundle in bundles]
     width = 2 * model.family.n_outputs * sum(grouping.n_cells for grouping in strata)
     batches = [
         [
             screen_histogram(table, resolution, layout, sums, views)
-            for sums in table.sum(residual_histograms, predictor, layout, strata)
+            for bundle, joint in zip(
+                bundles,
+                table.sum(residual_histograms, model.predictor, layout, strata),
+                strict=True,
+            )
+            for sums in _margins(joint, bundle)
         ]
         for layout in layouts(table.schema, resolution, columns, width)
     ]

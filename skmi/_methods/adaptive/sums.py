@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels.compile import Array
+from ..._kernels.compile import Array, width_of
 from ..._kernels.histogram import cell_sums
-from ..._kernels.likelihood import add_gram, logit_residuals, normal_residuals, predict
+from ..._kernels.likelihood import (
+    add_gram,
+    binary_residuals,
+    multinomial_residuals,
+    normal_residuals,
+    predict,
+)
 from ..._tables.grouping import Grouping
 from ..._tables.table import Block, Layout, add_up
 
 _VALUES_PER_TASK = 2**17
 _VALUES_PER_SLAB = 2**21
-_LARGEST_EFFECT = 100.0
 
 
 @dataclass
@@ -60,20 +65,19 @@ class Rows:
         """Gradients and their variances, the deviance, and the kernels' totals."""
         model, family = self.predictor, self.predictor.family
         predicted = np.zeros((len(rows), family.n_outputs))
-        predict(self.cells, self.own, model.starts, model.effects, rows.start, predicted)
-        np.clip(predicted, -_LARGEST_EFFECT, _LARGEST_EFFECT, out=predicted)
+        terms = self.cells, self.own, model.starts, model.effects
+        predict(*terms, rows.start, predicted, width_of(predicted))
         target = self.cells[self.target, rows.start : rows.stop]
-        weights = self.block.weights[rows.start : rows.stop]
+        weighting = self.block.row_weights[rows.start : rows.stop], family.repeats
         values = np.empty((len(rows), self.lanes)) if out is None else out
         totals = np.zeros((3, family.n_outputs))
         outputs = model.dispersion, values, totals
         if family.scores is None:
-            odds = np.exp(predicted, out=predicted)
-            weighting = weights, family.repeats, family.class_weights
-            deviance = logit_residuals(odds, target, *weighting, *outputs)
+            residuals = binary_residuals if family.n_outputs == 1 else multinomial_residuals
+            deviance = residuals(predicted, target, *weighting, family.class_weights, *outputs)
         else:
-            given = predicted, np.exp(-predicted[:, 1]), family.scores[target], weights
-            deviance = normal_residuals(*given, family.repeats, family.mean_square_weight, *outputs)
+            given = predicted, family.scores.take(target), *weighting, family.mean_square_weight
+            deviance = normal_residuals(*given, *outputs)
         return values, deviance, totals
 
 
@@ -86,7 +90,7 @@ def residuals_by_cell(
     def add(chunk: range) -> tuple[float, Array, Array]:
         values, deviance, totals = rows.residuals(chunk)
         sums = np.zeros((starts[-1], rows.lanes))
-        cell_sums(rows.cells, rows.others, starts, values, chunk.start, sums)
+        cell_sums(rows.cells, rows.others, starts, values, chunk.start, sums, width_of(sums))
         return deviance, totals, sums
 
     chunks = rows.chunks(rows.lanes * (10 + len(groupings))) or [range(0)]
