@@ -195,59 +195,11 @@ def normal_residuals(
 
 
 @kernel
-def _add_products(left: Array, right: Array, out: Array) -> None:
-    """out += left @ right.T on and below the diagonal, in tiles that fit the registers."""
-    for a in range(0, len(left), 4):
-        for b in range(0, a + 4, 2):
-            s00 = s01 = s10 = s11 = s20 = s21 = s30 = s31 = 0.0
-            l0, l1, l2, l3 = left[a], left[a + 1], left[a + 2], left[a + 3]
-            r0, r1 = right[b], right[b + 1]
-            for i in range(_ROWS_AT_ONCE):
-                s00 += l0[i] * r0[i]
-                s01 += l0[i] * r1[i]
-                s10 += l1[i] * r0[i]
-                s11 += l1[i] * r1[i]
-                s20 += l2[i] * r0[i]
-                s21 += l2[i] * r1[i]
-                s30 += l3[i] * r0[i]
-                s31 += l3[i] * r1[i]
-            out[a, b] += s00
-            out[a, b + 1] += s01
-            out[a + 1, b] += s10
-            out[a + 1, b + 1] += s11
-            out[a + 2, b] += s20
-            out[a + 2, b + 1] += s21
-            out[a + 3, b] += s30
-            out[a + 3, b + 1] += s31
-
-
-@kernel
-def add_gram(
-    cells: Array,
-    slots: Array,
-    starts: Array,
-    bases: Array,
-    residuals: Array,
-    first: int,
-    out: Array,
+def fill_design(
+    cells: Array, slots: Array, starts: Array, bases: Array, first: int, out: Array
 ) -> None:
-    """Add the lower triangle of Z' diag(variance) Z to `out[output]`, whose side is a multiple of 4.
-
-    Z is never stored: its column d is `bases[starts[d] + cells[slots[d]]]`.
-    """
-    n_rows, side = len(residuals), out.shape[1]
-    design, weighted = np.zeros((side, _ROWS_AT_ONCE)), np.zeros((side, _ROWS_AT_ONCE))
-    variance = np.zeros(_ROWS_AT_ONCE)
-    for low in range(0, n_rows, _ROWS_AT_ONCE):
-        size = min(_ROWS_AT_ONCE, n_rows - low)
-        for d in range(slots.size):
-            cell, basis, column = cells[slots[d], first + low :], bases[starts[d] :], design[d]
-            for i in range(size):
-                column[i] = basis[cell[i]]
-        for k in range(len(out)):
-            for i in range(_ROWS_AT_ONCE):
-                variance[i] = residuals[low + i, 2 * k + 1] if i < size else 0.0
-            for d in range(slots.size):
-                for i in range(_ROWS_AT_ONCE):
-                    weighted[d, i] = design[d, i] * variance[i]
-            _add_products(weighted, design, out[k])
+    """The design matrix of the rows from `first` on, transposed: `bases[starts[d] + cell]`."""
+    for d in range(slots.size):
+        cell, basis = cells[slots[d], first:], bases[starts[d] :]
+        for i in range(out.shape[1]):
+            out[d, i] = basis[cell[i]]

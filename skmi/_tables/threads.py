@@ -3,12 +3,41 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 _WORTH_A_THREAD = 200_000  # operations; handing less than this over costs more than it saves
+
+
+class _SharedBlasLimit:
+    """BLAS's idle threads would spin on our cores. The limit is global, so fits must share it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def join(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = self._controller.limit(limits=1)
+            self._users += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _SharedBlasLimit()
 
 
 class Threads:
@@ -23,10 +52,12 @@ class Threads:
         self._pool = ThreadPoolExecutor(max(1, self.count - 1), thread_name_prefix="skmi")
 
     def __enter__(self) -> "Threads":
+        _ONE_BLAS_THREAD.join()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown()
+        _ONE_BLAS_THREAD.leave()
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return Threads, (self.count,)

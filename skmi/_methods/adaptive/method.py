@@ -14,7 +14,7 @@ from .evidence import MAIN_SHARE, Views
 from .marginal import measure_columns
 from .model import Information, Model, fit, null_model
 from .pairs import propose_pairs
-from .pool import NOTABLE_CHANGE, Pool, Scout
+from .pool import Pool, Scout
 from .pruning import clearly_needed, without_column
 from .scoretest import Proposal, run_score_tests
 from .shortlist import generous_terms, top
@@ -126,17 +126,19 @@ class AdaptiveMethod:
 
     def redundant(self, columns: Sequence[int], level: float) -> list[int]:
         model, selected, dropped = self.model, self.selected, []
-        needed = clearly_needed(model, self._pool.information if self._pool else None)
+        information = Information(model, earlier=self._scout.information)
+        needed = clearly_needed(model, information)
         for column in sorted(set(columns) - {self.path[-1].column}, key=lambda j: needed.get(j, 0)):
             if needed.get(column, 0) > P("NEED", 2) * -2 * np.log(level):
                 continue
             others = [j for j in selected if j != column]
-            reduced = without_column(self.terms, model, column)
-            pool = Scout(self.terms, self._marginal).look(reduced, others, np.array([column]), True)
+            reduced = without_column(self.terms, model, column, information)
+            pool = Scout(self.terms, self._marginal, information).look(reduced, others, np.array([column]), True)
             if is_copy(self.table, column, others) or self._significant(pool, level, []) is None:
                 model, selected = reduced, others
                 dropped.append(column)
-                needed = clearly_needed(model, pool.information)
+                information = pool.information
+                needed = clearly_needed(model, information)
         return dropped
 
     def given_selection(self, candidates: Array) -> Tests:
@@ -216,10 +218,7 @@ class AdaptiveMethod:
         if not pool.candidates:
             return None
         best = pool.ranked()[0]
-        moved = (
-            pool.information.deviance - self.model.deviance
-            > NOTABLE_CHANGE * self.model.unexplained
-        )
+        moved = self.model.differs_from(pool.information.deviance)
         if best.surprise >= max(
             pool.outside * P("OUT", 1), -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)
         ):
@@ -280,7 +279,7 @@ class AdaptiveMethod:
 
     def _prior(self) -> Array:
         """When the tests have nothing to say, what a column tells alone is the best guide left."""
-        alone = np.maximum(self._marginal.screen.best()[0], 0)
+        alone = np.maximum(self._scout.promise if P("EV",1) else self._marginal.screen.best()[0], 0)
         return P("PW", 1.0) * alone ** P("PE", 0.5)
 
     def _best_guess(self, pool: Pool) -> Proposal | None:
@@ -299,7 +298,7 @@ class AdaptiveMethod:
             return None
         wanted = distinct(*(p.tested for p in (*pool.refinements, *proposals)))
         run_score_tests(
-            self.model, pool.views, Information(self.model, wanted), pool.refinements, proposals
+            self.model, pool.views, Information(self.model, wanted, pool.information), pool.refinements, proposals
         )
         for best in sorted(proposals, key=lambda proposal: -proposal.surprise):
             if best.pvalue <= level and not (

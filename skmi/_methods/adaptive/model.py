@@ -14,6 +14,7 @@ from .terms import INTERCEPT, Design, Term, Terms, distinct
 
 RIDGE = 0.25  # a prior of two logits on every coefficient
 _SPREAD_RIDGE = 4.0  # a variance fitted freely to a few rows collapses
+_NOTABLE_CHANGE = 0.02
 _MAX_ITERATIONS = 60
 _REFRESH_AFTER = 12
 
@@ -68,6 +69,10 @@ class Model:
         """The scale on which a change of deviance is large or small."""
         return max(self.deviance, 1.0) if self.family.scores is None else self.table.schema.n
 
+    def differs_from(self, deviance: float) -> bool:
+        """Whether screens and variances made at that deviance are out of date."""
+        return abs(deviance - self.deviance) > _NOTABLE_CHANGE * self.unexplained
+
     def sums_for(self, terms: Sequence[Term]) -> list[Array]:
         """For each term, (coefficients, 2 * outputs): gradients and, if it is wide, variances."""
         own, others = self.design.places, self._other_sums
@@ -119,19 +124,32 @@ def null_model(terms: Terms) -> Model:
 class Information:
     """The covariance of the gradients of some terms under one model, for each output.
 
-    It serves twice: as the variance in score tests, and as the curvature that guides a fit.
+    It serves twice: as the variance in score tests, and as the curvature that guides a fit. If an
+    `earlier` one was made under much the same model, only the terms that it lacks are added to it.
     """
 
-    def __init__(self, model: Model, terms: Sequence[Term]) -> None:
-        narrow = {t: t.basis for t in distinct(model.terms, terms) if t.basis is not None}
-        groupings, bases = [term.grouping for term in narrow], list(narrow.values())
-        lower = np.tril(model.table.sum(gram_matrices, model.predictor, groupings, bases))
-        self.gram = lower + np.tril(lower, -1).transpose(0, 2, 1)
-        self.deviance = model.deviance
+    def __init__(
+        self, model: Model, terms: Sequence[Term] = (), earlier: "Information | None" = None
+    ) -> None:
+        narrow = [term for term in distinct(model.terms, terms) if not term.wide]
+        self.predictor: Predictor = model.predictor
+        self.deviance: float = model.deviance
+        old = np.empty((model.family.n_outputs, 0, 0))
+        if earlier is not None and not model.differs_from(earlier.deviance):
+            kept = [term for term in narrow if term in earlier._places]
+            if 2 * sum(term.size for term in kept) > sum(term.size for term in narrow):
+                self.predictor, self.deviance = earlier.predictor, earlier.deviance
+                narrow, old = distinct(kept, narrow), earlier.of(kept)
         self._places: dict[Term, range] = {}
-        start = 0
+        size, known = 0, old.shape[1]
         for term in narrow:
-            self._places[term] = range(start, start := start + term.size)
+            self._places[term] = range(size, size := size + term.size)
+        self.gram = np.empty((len(old), size, size))
+        self.gram[:, :known, :known] = old
+        if known < size:
+            design = [term.grouping for term in narrow], [term.basis for term in narrow]
+            self.gram[:, known:] = model.table.sum(gram_matrices, self.predictor, *design, known)
+            self.gram[:, :known, known:] = self.gram[:, known:, :known].transpose(0, 2, 1)
 
     def covers(self, terms: Sequence[Term]) -> bool:
         return all(term.wide or term in self._places for term in terms)
@@ -171,13 +189,13 @@ def fit(
     """
     model = start.with_terms(terms)
     if information is None or not information.covers(terms):
-        information = Information(model, [])
+        information = Information(model, earlier=information)
     guess, first = _NewtonGuess(model, information), model.objective
     history: list[tuple[Array, Array, float]] = []
     ascent = model.ascent
     for iteration in range(1, _MAX_ITERATIONS):
         if iteration % _REFRESH_AFTER == 0:
-            guess, history = _NewtonGuess(model, Information(model, [])), []
+            guess, history = _NewtonGuess(model, Information(model)), []
         step = _two_loops(ascent, history, guess, model)
         expected_drop = float(np.vdot(step, ascent))
         if expected_drop < 0.02 + slack + 1e-4 * (first - model.objective):

@@ -22,8 +22,8 @@ _MAIN_EFFECTS, _MAIN_EFFECTS_IF_COSTLY, _INTERACTIONS, _REFINEMENTS = 8, 24, 3, 
 _MOST_PARTNERS = 16
 _PASS_BUDGET = 1e7  # values read for interactions in a look that is not the last
 _HINT_OF_MISFIT = 2.0  # surprise
-NOTABLE_CHANGE = 0.02  # of the deviance; a smaller one leaves earlier screens and variances good
-_MOST_COEFFICIENTS = 400
+import os
+_MOST_COEFFICIENTS = int(os.environ.get("MC",400))
 
 
 @dataclass
@@ -70,7 +70,12 @@ class Scout:
 
     terms: Terms
     marginal: Marginal
+    information: Information | None = None
     screened: dict[Partner, tuple[float, list[Interaction]]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # The most that each column has shown in any screen, alone or with a partner.
+        self.promise = self.marginal.screen.best()[0]
 
     def is_costly(self, model: Model) -> bool:
         """Whether a look costs enough that one pool should serve several picks."""
@@ -93,6 +98,7 @@ class Scout:
         else:
             screen = self.marginal.screen.take(columns)
         surprises, kinds, _ = screen.best()
+        self.promise[columns] = np.maximum(self.promise[columns], surprises)
         count = _MAIN_EFFECTS_IF_COSTLY if self.is_costly(model) else _MAIN_EFFECTS
         places = list(top(surprises[: len(candidates)], count + 1))
         outside = surprises[places.pop()] if len(places) > count else -np.inf
@@ -120,7 +126,7 @@ class Scout:
         )
 
         wanted = distinct(*(p.tested + p.given for p in (*refinements, *proposals)))
-        information = Information(model, wanted)
+        information = self.information = Information(model, wanted, self.information)
         run_score_tests(model, views, information, refinements, proposals)
         counted = self._count(selected, candidates, proposals)
         return Pool(
@@ -184,8 +190,8 @@ class Scout:
     ) -> bool:
         """Screen the stalest partners that the budget allows. Says whether none is left stale."""
         table, columns = self.terms.table, screen.columns
-        age = {p: self.screened.get(p, (np.inf,))[0] - model.deviance for p in partners}
-        stale = [p for p in partners if age[p] > NOTABLE_CHANGE * model.unexplained]
+        age = {p: self.screened.get(p, (np.inf,))[0] for p in partners}
+        stale = [p for p in partners if model.differs_from(age[p])]
         work = table.n_stored * len(columns) / table.schema.target + 100 * len(columns)
         affordable = max(1, int(_PASS_BUDGET / work / model.family.n_outputs))
         stale.sort(key=lambda p: -age[p])
@@ -196,6 +202,7 @@ class Scout:
         results = screen_interactions(model, views, columns, bundles)
         for partner, result in zip(stale, results, strict=False):
             surprises, kinds, _ = result.best()
+            self.promise[columns] = np.maximum(self.promise[columns], surprises - float(os.environ.get("EI",8)))
             surprises[surprises <= alone] = -np.inf  # a main effect shows in every stratum too
             surprises[n_candidates:][[j in partner for j in columns[n_candidates:]]] = -np.inf
             places = (

@@ -7,20 +7,19 @@ from .model import Information, Model, fit
 from .terms import Terms, distinct
 
 
-def without_column(terms: Terms, model: Model, column: int) -> Model:
+def without_column(terms: Terms, model: Model, column: int, information: Information) -> Model:
     """The refitted model. Interactions among the other columns stay."""
     kept = [term for term in model.terms if column not in term.columns]
     rests = [sorted(set(t.columns) - {column}) for t in model.terms if column in t.columns]
-    return fit(model, distinct(kept, [terms.joint(tuple(rest)) for rest in rests if len(rest) > 1]))
+    shared = [terms.joint(tuple(rest)) for rest in rests if len(rest) > 1]
+    return fit(model, distinct(kept, shared), information)
 
 
-def clearly_needed(model: Model, information: Information | None) -> dict[int, float]:
+def clearly_needed(model: Model, information: Information) -> dict[int, float]:
     """The surprise of each column's coefficients by Wald's test, which spares most a refit.
 
     A column that shares a term with two others is left out: the term may be theirs alone.
     """
-    if information is None or not information.covers(model.terms):
-        information = Information(model, [])
     narrow = model.design.narrow
     gram, coefficients = information.of(model.terms), model.coefficients[narrow].T
     covariance = np.linalg.inv(

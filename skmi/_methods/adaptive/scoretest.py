@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from ..._kernels.compile import Array
 from ..._kernels.screen import FULL_INFORMATION
@@ -76,34 +77,43 @@ def run_score_tests(
                 at = [place for term in proposal.tested for place in places[term]]
                 by_size.setdefault(len(at), []).append((proposal, at))
         if by_size:
-            covariance, efficient = _net_of(gram, gradient, n_base)
+            reach = 1 + max(max(at) for members in by_size.values() for _, at in members)
+            net = _NetOfBase(gram[:, :reach, :reach], gradient[:, :reach], min(n_base, reach))
             for members in by_size.values():
                 group, at = [p for p, _ in members], np.array([at for _, at in members])
-                _test_together(group, at, gram, covariance, efficient, views, shrink)
+                _test_together(group, at, net, views, shrink)
 
 
-def _net_of(gram: Array, gradient: Array, n_base: int) -> tuple[Array, Array]:
-    """Covariance and gradient once the first `n_base` coefficients are fitted freely."""
-    base = gram[:, :n_base, :n_base] + np.eye(n_base) * (_JITTER * gram[:, :1, :1] + 1e-12)
-    regression = np.linalg.solve(base, gram[:, :n_base])
-    covariance = gram - gram[:, :, :n_base] @ regression
-    return covariance, gradient - (gradient[:, None, :n_base] @ regression)[:, 0]
+class _NetOfBase:
+    """Covariances and gradients, once the first `n_base` coefficients are fitted freely."""
+
+    def __init__(self, gram: Array, gradient: Array, n_base: int) -> None:
+        self.gram, self.n_base, diagonal = gram, n_base, np.arange(n_base)
+        base = gram[:, :n_base, :n_base].copy()
+        base[:, diagonal, diagonal] += _JITTER * (base[:, diagonal, diagonal] + gram[:, :1, 0]) + 1e-12
+        # Row 0 is the gradient. A base coefficient is all spanned, so it needs no row.
+        self.spanned = np.concatenate([gradient[:, None, :n_base], gram[:, n_base:, :n_base]], axis=1)
+        for own, rows in zip(base, self.spanned, strict=True):
+            factor = dpotrf(own.T, lower=True, overwrite_a=True, clean=False)[0]
+            rows[:] = dtrtrs(factor, rows.T, lower=True)[0].T
+        self.gradient = gradient
+
+    def of(self, at: Array) -> tuple[Array, Array]:
+        """For `at`, (proposals, coefficients): the covariance blocks and the gradients."""
+        free = at >= self.n_base
+        spanned = self.spanned[:, (at - self.n_base + 1) * free]
+        blocks = self.gram[:, at[:, :, None], at[:, None]] - spanned @ spanned.swapaxes(2, 3)
+        gradient = self.gradient[:, at] - (spanned @ self.spanned[:, :1, :, None])[..., 0]
+        return blocks * (free[:, :, None] & free[:, None]), gradient * free
 
 
 def _test_together(
-    proposals: list[Proposal],
-    at: Array,
-    gram: Array,
-    covariance: Array,
-    gradient: Array,
-    views: Views,
-    shrink: float,
+    proposals: list[Proposal], at: Array, net: _NetOfBase, views: Views, shrink: float
 ) -> None:
-    """`at` is (proposals, coefficients)."""
-    blocks = covariance[:, at[:, :, None], at[:, None, :]]
+    (blocks, gradient), gram = net.of(at), net.gram
     values, vectors = np.linalg.eigh(blocks)
     values[values < 1e3 * _JITTER * gram[:, :1, :1] + 1e-9] = 0
-    along = (gradient[:, at][:, :, None] @ vectors)[:, :, 0]
+    along = (gradient[:, :, None] @ vectors)[:, :, 0]
     along *= np.where(values > 0, values, np.inf) ** -0.5
     # The symmetric root, so that outputs can be mixed whatever the order of a column's levels.
     white = (vectors @ along[..., None])[..., 0]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
 from ..._kernels.compile import Array, width_of
 from ..._kernels.histogram import cell_sums
 from ..._kernels.likelihood import (
-    add_gram,
+    fill_design,
     binary_residuals,
     multinomial_residuals,
     normal_residuals,
@@ -19,6 +20,7 @@ from ..._tables.table import Block, Layout, add_up
 
 _VALUES_PER_TASK = 2**17
 _VALUES_PER_SLAB = 2**21
+_TILE_VALUES = 2**15
 
 
 @dataclass
@@ -98,24 +100,32 @@ def residuals_by_cell(
 
 
 def gram_matrices(
-    block: Block, predictor: Predictor, groupings: list[Grouping], bases: list[Array]
+    block: Block, predictor: Predictor, groupings: list[Grouping], bases: list[Array], known: int
 ) -> Array:
-    """For each output, the lower triangle of the covariance of the coefficients' gradients."""
+    """For each output, the covariance of the coefficients' gradients, less its first `known` rows."""
     rows = Rows(block, predictor, groupings)
     widths = [basis.shape[1] for basis in bases]
     slots, flat = rows.others.repeat(widths), np.concatenate([basis.T.ravel() for basis in bases])
     lengths = np.array([len(basis) for basis in bases]).repeat(widths)
-    starts, side = np.cumsum(lengths) - lengths, -(-len(slots) // 4) * 4
-    chunks = rows.chunks(rows.lanes * side**2 / 32)
-    n_shares = max(1, min(len(chunks), 16, 2**24 // (rows.lanes * side**2)))
+    starts, shape = lengths.cumsum() - lengths, (rows.lanes // 2, len(slots) - known, len(slots))
+    chunks, step = rows.chunks(prod(shape) / 16), max(_TILE_VALUES // len(slots), 256)
+    n_shares = max(1, min(len(chunks), 16, 2**24 // prod(shape)))
 
     def add(share: int) -> Array:
-        gram = np.zeros((rows.lanes // 2, side, side))
+        gram = np.zeros(shape)
         for chunk in chunks[share::n_shares]:
-            add_gram(rows.cells, slots, starts, flat, rows.residuals(chunk)[0], chunk.start, gram)
+            spreads = np.sqrt(np.maximum(rows.residuals(chunk)[0][:, 1::2].T, 0, order="C"))
+            for low in range(0, len(chunk), step):
+                design = np.empty((len(slots), min(step, len(chunk) - low)))
+                fill_design(rows.cells, slots, starts, flat, chunk.start + low, design)
+                for total, spread in zip(gram, spreads[:, low : low + step], strict=True):
+                    if known:
+                        total += (design[known:] * spread**2) @ design.T
+                    else:  # numpy sees that this one is symmetric, and halves the work
+                        total += (weighted := design * spread) @ weighted.T
         return gram
 
-    return add_up(block.threads.map(add, range(n_shares)))[:, : len(slots), : len(slots)]
+    return add_up(block.threads.map(add, range(n_shares)))
 
 
 def residual_covariance(block: Block, predictor: Predictor) -> Array:
