@@ -30,19 +30,25 @@ def noise(rng, n, width=40):
 
 def admits(X, y, weights=None, kinds=(MutualInfoSelector, GreedyCMISelector)):
     fits = {kind.__name__: kind(n_jobs=1).fit(X, y, weights) for kind in kinds}
-    return {name: any("true" not in c for c in s.get_feature_names_out()) for name, s in fits.items()}
+    return {
+        name: any("true" not in c for c in s.get_feature_names_out()) for name, s in fits.items()
+    }
 
 
 def no_signal(n, target, width=40, balanced=False):
     def case(rng):
         y = target(rng, n)
-        return admits(noise(rng, n, width), y, compute_sample_weight("balanced", y) if balanced else None)
+        return admits(
+            noise(rng, n, width), y, compute_sample_weight("balanced", y) if balanced else None
+        )
 
     return case
 
 
 def classes(*shares):
-    return lambda rng, n: rng.permutation(np.searchsorted(np.cumsum(shares), (np.arange(n) + 0.5) / n))
+    return lambda rng, n: rng.permutation(
+        np.searchsorted(np.cumsum(shares), (np.arange(n) + 0.5) / n)
+    )
 
 
 def after_signals(n, respond, copies):
@@ -87,7 +93,9 @@ CASES = {
     "a class of 1%, balanced weights": no_signal(1000, classes(0.99, 0.01), balanced=True),
     "50 classes": no_signal(1000, classes(*[0.02] * 50)),
     "a heavy-tailed target": no_signal(1000, lambda rng, n: rng.standard_cauchy(n)),
-    "a mostly-zero target": no_signal(1000, lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.05)),
+    "a mostly-zero target": no_signal(
+        1000, lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.05)
+    ),
     "after signals": after_signals(1000, coin, False),
     "after signals, continuous": after_signals(1000, plus_noise(1), False),
     "noisy copies": after_signals(10_000, coin, True),

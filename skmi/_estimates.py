@@ -85,7 +85,8 @@ def gaussian_test(
         )
     kept = sorted({*sides[0], *sides[1]})
     x_places, y_places = ([kept.index(j) for j in side if j >= n_z] for side in sides)
-    levels = (codes[member] for codes, _ in parts)
+    strata, x_levels, y_levels = (codes[member] for codes, _ in parts)
+    levels = strata, x_levels, y_levels
     found = Cells(
         np.zeros_like(member), *levels, moments.take(kept, 1).take(kept, 2), x_places, y_places
     )

@@ -1,6 +1,5 @@
 """The greedy search and the plain ranking, for any method."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,9 +13,7 @@ from ._stop import StopRule, rows_ran_out
 from ._tables.schema import Schema
 from ._tables.table import Table
 
-_PRUNE_LEVEL = float(
-    os.environ.get("PL", 0.2)
-)  # of alpha: a pick stays on less evidence than it took to get in
+_PRUNE_LEVEL = 0.2  # of alpha: a pick stays on less evidence than it took to get in
 
 
 @dataclass

@@ -26,7 +26,7 @@ _STOP_REASONS = {
 }
 
 
-def _axes(ax: Any, n_rows: int) -> Any:
+def _axes(ax: Any, n_rows: float) -> Any:
     import matplotlib.pyplot as plt
 
     return (
@@ -35,7 +35,7 @@ def _axes(ax: Any, n_rows: int) -> Any:
 
 
 def _label_rows(ax: Any, names: Any) -> None:
-    """Names are the user's text, never markup. Long ones keep both ends, where they often differ."""
+    """Names are the user's text, never markup. Long ones keep both ends, which often differ."""
     half, texts = _LONGEST_NAME // 2, [" ".join(str(name).split()) for name in names]
     labels = [t if len(t) <= _LONGEST_NAME else f"{t[: half - 1]}…{t[-half:]}" for t in texts]
     ax.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)

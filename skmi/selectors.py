@@ -6,7 +6,6 @@ Pickles name this module, so the classes must stay importable from it.
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.callback import CallbackContext
 
 from ._base import BaseSelector
@@ -264,4 +263,4 @@ def mutual_info_scores(X: Any, y: Any) -> tuple[Array, Array]:
     array([False, False,  True,  True])
     """
     selector = MutualInfoSelector(1.0).fit(X, y)
-    return selector.scores_, np.asarray(selector.pvalues_)
+    return selector.scores_, selector.pvalues_

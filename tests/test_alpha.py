@@ -18,7 +18,11 @@ def assert_rare(alarm, repeats=60):
 
 
 def noise(rng, n):
-    numbers = [rng.normal(size=n), rng.standard_cauchy(n), rng.lognormal(size=n) * (rng.random(n) < 0.03)]
+    numbers = [
+        rng.normal(size=n),
+        rng.standard_cauchy(n),
+        rng.lognormal(size=n) * (rng.random(n) < 0.03),
+    ]
     columns = [*numbers, rng.poisson(1, n), pd.Categorical(np.minimum(rng.zipf(1.7, n), 60))]
     return pd.DataFrame({f"noise{j}": column for j, column in enumerate(columns)})
 

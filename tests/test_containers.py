@@ -56,14 +56,18 @@ NUMERIC = {
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("container", MIXED)
 def test_mixed_containers(kind, container, target):
-    assert_same_fit(kind().fit(MIXED[container](X), TARGETS[target]), kind().fit(X, TARGETS[target]))
+    assert_same_fit(
+        kind().fit(MIXED[container](X), TARGETS[target]), kind().fit(X, TARGETS[target])
+    )
 
 
 @pytest.mark.parametrize("method", ["adaptive", "gaussian"])
 @pytest.mark.parametrize("container", NUMERIC)
 def test_numeric_containers(container, method):
     for y in COUNTS_Y, COUNTS_Y > 6.5:
-        fits = [GreedyCMISelector(method=method).fit(t, y) for t in (NUMERIC[container](COUNTS), COUNTS)]
+        fits = [
+            GreedyCMISelector(method=method).fit(t, y) for t in (NUMERIC[container](COUNTS), COUNTS)
+        ]
         assert_same_fit(*fits)
 
 
@@ -78,7 +82,9 @@ def test_memory_maps_and_sparse_gaps(kind, tmp_path):
 def test_sparse_input_is_never_made_dense(kind, rng):
     n = 400_000  # dense, this would be 1.3 terabytes
     rows = np.arange(0, n, 10)
-    matrix = scipy.sparse.csr_array((np.ones(len(rows)), (rows, rng.integers(50, size=len(rows)))), (n, n))
+    matrix = scipy.sparse.csr_array(
+        (np.ones(len(rows)), (rows, rng.integers(50, size=len(rows)))), (n, n)
+    )
     y = matrix[:, [7]].toarray()[:, 0] + rng.random(n) > 0.5
     selector = kind().fit(matrix, y)
     assert kept(selector) == {"x7"}
@@ -128,7 +134,9 @@ def test_one_warning_names_each_untestable_column_and_its_cause(kind):
         day=pd.date_range("2020-01-01", periods=len(X)).strftime("%d/%m/%Y"),
         price=[f"${v:,.2f}" for v in X["amount"] * 1000],
     )
-    with pytest.warns(UserWarning, match="'note': identifiers.*'day': dates.*'price': numbers") as caught:
+    with pytest.warns(
+        UserWarning, match="'note': identifiers.*'day': dates.*'price': numbers"
+    ) as caught:
         selector = kind().fit(odd, TARGETS["binary"])
     assert len(caught) == 1
     assert not selector.support_[-3:].any()
@@ -138,9 +146,17 @@ def test_transform_gives_the_columns_back_untouched(kind):
     frame = X.assign(when=DATES, region=X["region"].astype("category")).set_axis(X.index[::-1])
     selector = kind(8).fit(frame, TARGETS["binary"])
     chosen = frame[selector.get_feature_names_out()]
-    assert pd.DataFrame(selector.transform(frame)).astype(str).equals(pd.DataFrame(chosen.to_numpy()).astype(str))
+    assert (
+        pd.DataFrame(selector.transform(frame))
+        .astype(str)
+        .equals(pd.DataFrame(chosen.to_numpy()).astype(str))
+    )
     pd.testing.assert_frame_equal(selector.set_output(transform="pandas").transform(frame), chosen)
-    assert selector.set_output(transform="polars").transform(pl.from_pandas(frame)).equals(pl.from_pandas(chosen))
+    assert (
+        selector.set_output(transform="polars")
+        .transform(pl.from_pandas(frame))
+        .equals(pl.from_pandas(chosen))
+    )
     unseen = frame.assign(region="moon")
     assert selector.set_output(transform="pandas").transform(unseen)["region"].eq("moon").all()
 
@@ -156,7 +172,10 @@ def test_inverse_transform_keeps_gaps(kind):
 def test_informative_words(kind, vectorizer, rng):
     y = np.arange(600) % 2
     filler = [f"word{i}" for i in range(200)]
-    texts = [" ".join([*rng.choice(filler, 12), ["awful", "superb"][label] * (rng.random() < 0.6)]) for label in y]
+    texts = [
+        " ".join([*rng.choice(filler, 12), ["awful", "superb"][label] * (rng.random() < 0.6)])
+        for label in y
+    ]
     pipeline = make_pipeline(vectorizer(), kind(), MultinomialNB()).fit(texts, y)
     assert pipeline[:-1].get_feature_names_out().tolist() == ["awful", "superb"]
 
@@ -166,7 +185,10 @@ def test_informative_words(kind, vectorizer, rng):
 def test_whole_weights_are_repeated_rows(kind, target, method, rng):
     weights, y, frame = rng.integers(4, size=len(X)), TARGETS[target], X.drop(columns="gappy")
     rows = np.arange(len(X)).repeat(weights)
-    assert_same_fit(kind(method=method).fit(frame, y, weights), kind(method=method).fit(frame.iloc[rows], y[rows]))
+    assert_same_fit(
+        kind(method=method).fit(frame, y, weights),
+        kind(method=method).fit(frame.iloc[rows], y[rows]),
+    )
 
 
 def test_fractional_weights_mean_importance_at_any_scale(kind, rng):

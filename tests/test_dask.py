@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import pairwise
 
 import dask
 import dask.array as da
@@ -32,7 +33,7 @@ def client(cluster):
 
 def partitioned(frame, bounds):
     edges = [0, *bounds, len(frame)]
-    parts = [dask.delayed(frame.iloc[a:b]) for a, b in zip(edges, edges[1:], strict=False)]
+    parts = [dask.delayed(frame.iloc[a:b]) for a, b in pairwise(edges)]
     return dd.from_delayed(parts, meta=frame.iloc[:0], verify_meta=False)
 
 

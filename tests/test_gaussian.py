@@ -85,24 +85,34 @@ def test_symmetry_chain_rule_and_invariance(frame):
     for x, y, z in itertools.permutations("abuwt", 3):
         found = mutual_info(frame[x], frame[y], frame[z], "gaussian")
         assert found == pytest.approx(mutual_info(frame[y], frame[x], frame[z], "gaussian"))
-        assert found == pytest.approx(mutual_info(changed[x], changed[y], changed[z], "gaussian"), abs=1e-6)
+        assert found == pytest.approx(
+            mutual_info(changed[x], changed[y], changed[z], "gaussian"), abs=1e-6
+        )
         joint = mutual_info(frame[[x, z]], frame[y], method="gaussian")
         assert joint == pytest.approx(found + mutual_info(frame[z], frame[y], method="gaussian"))
 
 
 def test_entropy(frame):
     expected = gaussian_entropy(frame, list("auvc")) - gaussian_entropy(frame, list("vc"))
-    assert entropy(frame[["a", "u"]], frame[["v", "c"]], method="gaussian") == pytest.approx(expected)
+    assert entropy(frame[["a", "u"]], frame[["v", "c"]], method="gaussian") == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("target", ["b", "u"])
 @pytest.mark.parametrize("offset", [0, 1e9])
-def test_the_search_takes_the_highest_information_given_all_the_picks(frame, method, target, offset):
+def test_the_search_takes_the_highest_information_given_all_the_picks(
+    frame, method, target, offset
+):
     X, ddof, picked = frame.drop(columns=target), int(method != "gaussian"), []
     path = GreedyCMISelector(6, method=method).fit(X.assign(v=X["v"] + offset), frame[target]).path_
     for name, score in zip(path["feature"], path["score"], strict=True):
-        gains = {c: gaussian_information(frame, [c], [target], picked, ddof) for c in X if c not in picked}
+        gains = {
+            c: gaussian_information(frame, [c], [target], picked, ddof)
+            for c in X
+            if c not in picked
+        }
         assert name == max(gains, key=gains.get)
         assert score == pytest.approx(gains[name], abs=1e-7)
         picked.append(name)

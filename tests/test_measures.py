@@ -70,7 +70,9 @@ def test_conditional_information_of_numbers(rng):
     assert mutual_info(x, y, z) == pytest.approx(mutual_info(y, x, z))
 
 
-@pytest.mark.parametrize("hold", [list, np.array, pd.Series, pd.DataFrame, pl.Series, pd.Categorical])
+@pytest.mark.parametrize(
+    "hold", [list, np.array, pd.Series, pd.DataFrame, pl.Series, pd.Categorical]
+)
 def test_containers(hold, rng):
     x, y = rng.choice(list("abc"), (2, 50)).tolist()
     assert mutual_info(hold(x), hold(y)) == pytest.approx(mutual_info_score(x, y))

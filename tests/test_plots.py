@@ -39,14 +39,20 @@ def test_the_path_shows_gains_total_ceiling_and_reason():
 def test_the_ranking_shows_a_redundant_column_apart():
     display = FeatureRankingDisplay.from_estimator(GreedyCMISelector().fit(X, TARGETS["binary"]))
     row = labels(display).index("echo")
-    assert display.mutual_info_bars_[row].get_width() > 0.03 > 10 * display.score_bars_[row].get_width()
+    assert (
+        display.mutual_info_bars_[row].get_width()
+        > 0.03
+        > 10 * display.score_bars_[row].get_width()
+    )
     assert display.score_bars_[row].get_facecolor() != display.score_bars_[0].get_facecolor()
 
 
 @pytest.mark.parametrize("kind", DISPLAYS)
 def test_names_stay_text(kind):
     names = {"amount": r"$\frac{ cost$", "count": "<b>n</b>", "region": "long " * 40 + "end"}
-    display = kind.from_estimator(GreedyCMISelector().fit(X.rename(columns=names), TARGETS["binary"]))
+    display = kind.from_estimator(
+        GreedyCMISelector().fit(X.rename(columns=names), TARGETS["binary"])
+    )
     display.figure_.savefig(io.BytesIO(), format="svg")  # bad mathematics would raise here
     assert {names["amount"], names["count"]} <= set(labels(display))
     assert any(label.endswith("end") and len(label) < 40 for label in labels(display))
@@ -56,7 +62,9 @@ def test_many_columns_and_many_picks_stay_readable(rng):
     wide = pd.DataFrame(rng.normal(size=(50, 20_000)))
     ranking = FeatureRankingDisplay.from_estimator(MutualInfoSelector(500).fit(wide, wide[0] > 0))
     assert len(labels(ranking)) == 25
-    path = SelectionPathDisplay(features=range(100), scores=np.ones(100), stop_reason="threshold").plot()
+    path = SelectionPathDisplay(
+        features=range(100), scores=np.ones(100), stop_reason="threshold"
+    ).plot()
     assert (labels(path)[-1], path.line_.get_xdata()[-1]) == ("(70 more picks)", 100)
 
 

@@ -62,7 +62,10 @@ def test_an_install_with_nowhere_to_write(tmp_path):
 
 def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted(rng):
     table, y = rng.normal(size=(20_000, 400)), rng.integers(100, size=20_000)
-    selector, timer = GreedyCMISelector(400), threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))
+    selector, timer = (
+        GreedyCMISelector(400),
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)),
+    )
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         selector.fit(table, y)
@@ -79,7 +82,9 @@ def test_pickles_hold_plain_state_and_no_rows(kind):
     assert len(stored) < 5000
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("stored/*.pickle")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("stored/*.pickle")), ids=lambda p: p.stem
+)
 def test_selectors_stored_by_releases_open_whole(path):
     for selector, summary, names in pickle.loads(path.read_bytes()):
         np.testing.assert_equal(selector.summary(), summary)

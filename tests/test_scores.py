@@ -16,7 +16,9 @@ from skmi import GreedyCMISelector, MutualInfoSelector
 @pytest.mark.filterwarnings("ignore:Some columns have too many")
 def test_categorical_information_is_the_textbook_value(kind, n, rng):
     y = np.arange(n) % 3
-    X = pd.DataFrame({k: (y * rng.integers(2, size=n) + rng.integers(k, size=n)) % k for k in (2, 5, 40, 900)})
+    X = pd.DataFrame(
+        {k: (y * rng.integers(2, size=n) + rng.integers(k, size=n)) % k for k in (2, 5, 40, 900)}
+    )
     found = kind().fit(X.astype("category"), y).mutual_info_
     np.testing.assert_allclose(found, [mutual_info_score(X[k], y) for k in X], atol=1e-12)
 
@@ -87,5 +89,7 @@ def test_an_identifier_never_outranks_a_signal(kind, target, rng):
 def test_monotone_changes_of_scale_change_nothing(kind):
     X, targets = mixed_table()
     plain = kind().fit(X, targets["continuous"])
-    bent = kind().fit(X.assign(amount=1 / X["amount"], echo=X["echo"] ** 3), np.exp(targets["continuous"]))
+    bent = kind().fit(
+        X.assign(amount=1 / X["amount"], echo=X["echo"] ** 3), np.exp(targets["continuous"])
+    )
     np.testing.assert_allclose(bent.scores_, plain.scores_, rtol=1e-3, atol=1e-4)

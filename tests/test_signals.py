@@ -63,7 +63,10 @@ def test_exclusive_or_among_500_columns(columns, rng):
     y = (X[:, 123] > 0) ^ (X[:, 456] > 0) ^ (rng.random(len(X)) < 0.1)
     selector = GreedyCMISelector().fit(np.where(X > 0, "a", "b") if columns == "labels" else X, y)
     assert kept(selector) == {"x123", "x456"}
-    assert selector.summary()["interacts_with"][:2].tolist() == selector.path_["feature"][::-1].tolist()
+    assert (
+        selector.summary()["interacts_with"][:2].tolist()
+        == selector.path_["feature"][::-1].tolist()
+    )
 
 
 def test_an_interaction_is_not_passed_over_on_a_large_table(rng):

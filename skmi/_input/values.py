@@ -105,5 +105,5 @@ def _microseconds(time: Any) -> int:
     if isinstance(time, datetime.datetime):
         time = (time if time.tzinfo else time.replace(tzinfo=datetime.UTC)) - _EPOCH
     elif isinstance(time, datetime.date | np.datetime64):
-        time = np.datetime64(time, "us") - np.datetime64(0, "us")
+        time = np.array(time, "M8[us]") - np.datetime64(0, "us")
     return int(np.timedelta64(time, "us").astype(np.int64))

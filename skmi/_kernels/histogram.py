@@ -124,7 +124,7 @@ def cell_sums(
     out: Array,
     known_lanes: Width,
 ) -> None:
-    """Add `values` into `out[starts[t] + cell]`, for the cells in each row `slots[t]` of `cells`."""
+    """Add `values` into `out[starts[t] + cell]`, for the cells in `cells[slots[t]]`."""
     n_rows, lanes = len(values), len(known_lanes) or values.shape[1]
     for t in range(0, slots.size - 3, 4):
         a, b = cells[slots[t], first:], cells[slots[t + 1], first:]
@@ -161,7 +161,7 @@ def add_lookup(codes: Array, lookup: Array, out: Array) -> None:
 
 @kernel
 def code_ranges(codes: Array, others: Array, most: int, low: Array, high: Array) -> None:
-    """For each code, the least and greatest of `others`. Gives up once the ranges total over `most`."""
+    """For each code, the least and greatest of `others`. Stops if spans total over `most`."""
     total = 0
     for i in range(codes.size):
         code, other = codes[i], others[i]

@@ -1,5 +1,7 @@
 """Entropy, mutual information and G-tests, from counts."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import gammaln, xlogy
 
@@ -40,7 +42,7 @@ def _chance_share(mean: float) -> float:
 
 @kernel
 def g_tests(counts: Array, starts: Array, stops: Array) -> Array:
-    """Conditional G-tests on the tables `counts[starts[j]:stops[j]]`, each (levels, strata, classes).
+    """Conditional G-tests on each `counts[starts[j]:stops[j]]`: (levels, strata, classes).
 
     Returns four rows: G, its degrees of freedom over the levels and classes that occur in each
     stratum, the G that chance alone gives, and Williams' estimate of how far that exceeds the df.
@@ -83,7 +85,7 @@ def g_tests(counts: Array, starts: Array, stops: Array) -> Array:
     return out
 
 
-def is_well_filled(dof: Array, excess: Array) -> Array:
+def is_well_filled(dof: Any, excess: Any) -> Array:
     """Whether G follows its chi-square: the excess is small beside both its mean and its spread.
 
     A two-by-two table that expects five rows in each cell just passes.

@@ -8,6 +8,8 @@ So that one compiled form serves every layout, the input is flat memory of 64-bi
 floats if `is_float`. Column j has its values at `offsets[j] + step * i`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .binning import join_runs
@@ -37,7 +39,7 @@ def _key(word: int, is_float: bool) -> int:
 
 
 @inlined
-def _log_scale(distance: float) -> float:
+def _log_scale(distance: float) -> Any:
     """2**23 times the binary logarithm of 1 + distance, roughly, read off the bits of a float."""
     bits = np.float32(abs(np.float32(distance)) + np.float32(1)).view(np.int32)
     return np.float32(np.int32(bits - 0x3F800000))
@@ -134,7 +136,7 @@ def map_columns(
                 keys[found], picked[found] = _key(word, is_float), word
                 found += abs(_number(word, is_float)) < 1e300
             _sort(keys, picked, np.intp(0), found)
-            for i in range(max(found, 1)):
+            for i in range(max(int(found), 1)):
                 sample[i] = _number(picked[i], is_float) if found else 0.0
             _plan(sample[: max(found, 1)], centre, min(length + 16, _MOST_CELLS), plans[j])
             longest = max(longest, length)

@@ -54,7 +54,7 @@ def _code_labels(
         counts = column.counts(weights).astype(float)
         occurs = counts > 0
         size = occurs.sum(keepdims=True)
-        renumber = (np.cumsum(occurs) - 1).astype(code_type(size[0]))
+        renumber: Array = (np.cumsum(occurs) - 1).astype(code_type(size[0]))
         return renumber[column.codes], Coded(size, counts[occurs], occurs[-1:], np.zeros(1, bool))
 
     work = 10 * sum(len(column.codes) for column in labels.values())

@@ -59,6 +59,6 @@ class KeyedSums:
 
 
 def pair_weights(block: Block, first: int, second: int, second_size: int) -> KeyedSums:
-    """The weight of each pair of codes that occurs, under the key `first * second_size + second`."""
+    """The weight of each pair of codes that occurs, keyed `first * second_size + second`."""
     keys = block.column(first).astype(np.intp) * second_size + block.column(second)
     return KeyedSums.of(keys, block.row_weights)

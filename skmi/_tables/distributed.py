@@ -15,7 +15,7 @@ _FAN_IN = 8
 
 
 class Job:
-    """A function and its arguments, wrapped so that Dask ships them once and does not look inside."""
+    """A function and its arguments, wrapped so that Dask ships them once, unopened."""
 
     def __init__(self, function: Callable[..., Any], *args: Any) -> None:
         self.function, self.args = function, args

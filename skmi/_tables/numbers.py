@@ -119,7 +119,8 @@ def code_sparse(
             unstored = np.maximum(total - sums, 1e-300) * (lengths < n_rows)
         layout = np.ascontiguousarray(_as_words(matrix.data[stored])), starts[:-1], 1, starts
         weighting = own, starts[:-1], unstored
-        coded, zero_codes[columns] = _bin(*layout, fill, weighting, limits, codes[stored])
+        coded, fill_codes = _bin(*layout, fill, weighting, limits, codes[stored])
+        zero_codes[columns] = fill_codes * (lengths < n_rows)  # a full column has no such code
         return coded
 
     tasks = batches(np.arange(n_columns), np.diff(all_starts) + EDGE_SLOTS, 2**20)

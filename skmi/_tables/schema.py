@@ -108,7 +108,7 @@ class Schema:
     def _resolution(self, name: str, n_groups: int, merge: Array, max_levels: int) -> Resolution:
         cuts, n_bins = rank_cuts(n_groups), self.sizes - self.has_gaps
         groups, sizes = group_bins(self.counts, self.starts, n_bins, merge & self.ordered, cuts)
-        for j in np.flatnonzero(~self.ordered & (self.sizes > FEW_VALUES)):
+        for j in np.flatnonzero(~self.ordered & (self.sizes > FEW_VALUES)).tolist():
             pooled = pool_levels(self.of(self.counts, j), max_levels)
             self.of(groups, j)[:], sizes[j] = pooled, pooled.max() + 1
         starts = starts_of(sizes)

@@ -63,7 +63,7 @@ class Threads:
         return Threads, (self.count,)
 
     def split(self, size: int, work: float) -> list[slice]:
-        """Slices of `size` independent items: enough to share out, and short enough to interrupt."""
+        """Slices of `size` independent items: enough to share, and short enough to interrupt."""
         if work < _WORTH_A_THREAD:
             return [slice(0, size)]
         step = -(-size // (self.count * (1 + int(work // 2e7))))

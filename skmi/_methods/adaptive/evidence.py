@@ -10,9 +10,8 @@ from .model import Model
 from .sums import residual_covariance
 
 # How a column's alpha is shared among the forms that it is tested in.
-import os
-MAIN_SHARE, INTERACTION_SHARE, PAIR_SHARE = eval(os.environ.get("SH","0.75, 0.2, 0.05"))
-KIND_SHARES = np.array(eval(os.environ.get("KS","[0.6, 0.2, 0.2]")))  # trend, curve, levels
+MAIN_SHARE, INTERACTION_SHARE, PAIR_SHARE = 0.75, 0.2, 0.05
+KIND_SHARES = np.array([0.6, 0.2, 0.2])  # trend, curve, levels
 _MEAN_AND_SPREAD = np.array([0.8, 0.2])
 
 

@@ -29,7 +29,7 @@ class Marginal:
 
 
 def measure_columns(null: Model, views: Views) -> Marginal:
-    table, schema = null.table, null.table.schema
+    schema = null.table.schema
     measure = _against_classes if schema.n_classes else _against_numbers
     width = 2 * max(schema.n_classes, 2)
     parts = [

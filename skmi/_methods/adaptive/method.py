@@ -1,6 +1,5 @@
 """The adaptive method's side of the greedy search: what to propose next, and what it adds."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,12 +19,18 @@ from .scoretest import Proposal, run_score_tests
 from .shortlist import generous_terms, top
 from .terms import Terms, distinct
 
-P = lambda k, d: float(os.environ.get(k, d))
 _BORDERLINE = (0.4, 3.0)  # of the surprise needed; in this range a refit settles the test
 _MOST_REFITS = 3
 _MOST_REFIT_DOF = 40  # past this, sparse cells inflate G and the score statistic is the safer
-_REFINEMENT_LEVEL = P("RL", 1e-3)
+_REFINEMENT_LEVEL = 1e-3
+_REFINEMENT_BAR = 0.5  # of the leading candidate's surprise
+_LAST_REFINEMENT_BAR = 0.005  # with no candidate left: of the deviance
+_SLACK = 0.005  # of a pick's gain, which its fit may leave undone
+_UNRELATED = 0.8  # novelty
 _USUAL_ALPHA = 0.05
+_PRIOR_WEIGHT = 4.0
+_NOV = 0.25
+_DOUBT = 3.0  # surprise taken off a guess that rests on an interaction
 
 
 @dataclass
@@ -129,11 +134,13 @@ class AdaptiveMethod:
         information = Information(model, earlier=self._scout.information)
         needed = clearly_needed(model, information)
         for column in sorted(set(columns) - {self.path[-1].column}, key=lambda j: needed.get(j, 0)):
-            if needed.get(column, 0) > P("NEED", 2) * -2 * np.log(level):
+            if needed.get(column, 0) > 2 * -2 * np.log(level):
                 continue
             others = [j for j in selected if j != column]
             reduced = without_column(self.terms, model, column, information)
-            pool = Scout(self.terms, self._marginal, information).look(reduced, others, np.array([column]), True)
+            pool = Scout(self.terms, self._marginal, information).look(
+                reduced, others, np.array([column]), True
+            )
             if is_copy(self.table, column, others) or self._significant(pool, level, []) is None:
                 model, selected = reduced, others
                 dropped.append(column)
@@ -206,7 +213,7 @@ class AdaptiveMethod:
             base = fit(base, distinct(base.terms, proposal.given), pool.information)
         full = fit(base, distinct(base.terms, proposal.tested), pool.information)
         used = (len(base.coefficients) + len(full.coefficients) + self.schema.n_classes) / 2
-        return max(base.objective - full.objective, 0.0) / (1 + P("BART", 1) * used / self.schema.n)
+        return max(base.objective - full.objective, 0.0) / (1 + used / self.schema.n)
 
     def _from_earlier_pool(self, candidates: Array, level: float, insist: bool) -> Step | None:
         """A pick that needs no new look: it is far ahead, and unrelated to the picks since."""
@@ -220,9 +227,9 @@ class AdaptiveMethod:
         best = pool.ranked()[0]
         moved = self.model.differs_from(pool.information.deviance)
         if best.surprise >= max(
-            pool.outside * P("OUT", 1), -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)
+            pool.outside, -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)
         ):
-            if (best.novelty > P("NOV", 0.8) or not moved) and not self._is_copy(best.column):
+            if (best.novelty > _UNRELATED or not moved) and not self._is_copy(best.column):
                 return self._step(best, pool, True)
         elif insist and self._exhausted and not moved and (guess := self._best_guess(pool)):
             return self._step(guess, pool, guess.pvalue <= level)
@@ -230,7 +237,11 @@ class AdaptiveMethod:
 
     def _refine(self, pool: Pool, leader: Proposal | None) -> bool:
         """Add the finer terms that matter about as much as the next column would."""
-        bar = leader.surprise * P("RB", 0.5) if leader else P("RM", 0.005) * self.model.unexplained
+        bar = (
+            leader.surprise * _REFINEMENT_BAR
+            if leader
+            else _LAST_REFINEMENT_BAR * self.model.unexplained
+        )
         best: dict[frozenset[int], Proposal] = {}
         for proposal in sorted(pool.refinements, key=lambda p: p.surprise):
             if proposal.surprise > bar and proposal.pvalue < _REFINEMENT_LEVEL / max(
@@ -262,7 +273,7 @@ class AdaptiveMethod:
         terms = distinct(self.model.terms, proposal.given, proposal.tested)
         # What the fit leaves undone goes to the next pick, so it must be small beside both.
         rival = next((p for p in pool.ranked() if p.column != column), proposal)
-        slack = P("SL", 0.005) * max(min(p.statistic - p.dof for p in (proposal, rival)), 0)
+        slack = _SLACK * max(min(p.statistic - p.dof for p in (proposal, rival)), 0)
         model = fit(self.model, terms, pool.information, slack)
         statistic, dof, gain = proposal.statistic, proposal.dof, self._gain(model)
         if column in pool.counted and (
@@ -279,14 +290,14 @@ class AdaptiveMethod:
 
     def _prior(self) -> Array:
         """When the tests have nothing to say, what a column tells alone is the best guide left."""
-        alone = np.maximum(self._scout.promise if P("EV",1) else self._marginal.screen.best()[0], 0)
-        return P("PW", 1.0) * alone ** P("PE", 0.5)
+        return _PRIOR_WEIGHT * np.sqrt(np.maximum(self._scout.promise, 0))
 
     def _best_guess(self, pool: Pool) -> Proposal | None:
         prior = self._prior()
-        merit = lambda p: (
-            p.surprise + prior[p.column] * p.novelty ** P("PN", 0.5) - P("PI", 3) * (p.partner >= 0)
-        )
+
+        def merit(p: Proposal) -> float:
+            return p.surprise + prior[p.column] * p.novelty**_NOV - _DOUBT * (p.partner >= 0)
+
         ranked = sorted(pool.candidates, key=merit, reverse=True)
         return next((p for p in ranked if not self._is_copy(p.column)), None)
 
@@ -298,7 +309,11 @@ class AdaptiveMethod:
             return None
         wanted = distinct(*(p.tested for p in (*pool.refinements, *proposals)))
         run_score_tests(
-            self.model, pool.views, Information(self.model, wanted, pool.information), pool.refinements, proposals
+            self.model,
+            pool.views,
+            Information(self.model, wanted, pool.information),
+            pool.refinements,
+            proposals,
         )
         for best in sorted(proposals, key=lambda proposal: -proposal.surprise):
             if best.pvalue <= level and not (

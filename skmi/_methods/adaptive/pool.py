@@ -22,8 +22,8 @@ _MAIN_EFFECTS, _MAIN_EFFECTS_IF_COSTLY, _INTERACTIONS, _REFINEMENTS = 8, 24, 3, 
 _MOST_PARTNERS = 16
 _PASS_BUDGET = 1e7  # values read for interactions in a look that is not the last
 _HINT_OF_MISFIT = 2.0  # surprise
-import os
-_MOST_COEFFICIENTS = int(os.environ.get("MC",400))
+_MOST_COEFFICIENTS = 200
+_COST_OF_SEARCH = 8.0  # the surprise that the best of many interactions has by chance
 
 
 @dataclass
@@ -157,17 +157,20 @@ class Scout:
                     p.record(corrected[columns == p.column][0], p.dof)
                     p.counted = True
             return counted
+        # Counts do not tell an interaction from a main effect, but the model's best form does.
+        partners = {p.column: p.partner for p in sorted(proposals, key=lambda p: p.surprise)}
         for place in top(surprise(corrected, dof), _INTERACTIONS):
             column = int(columns[place])
             tested = terms.levels(column), terms.joint(tuple(sorted((*selected, column))))
             proposals.append(Proposal(column, tested, INTERACTION_SHARE / 2, counted=True))
             proposals[-1].record(corrected[place], dof[place])
+            proposals[-1].partner = partners.get(column, -1)
         return counted
 
     def _partners(self, model: Model, selected: Sequence[int]) -> list[Partner]:
         """Selected columns, the sets of them that already interact, and all of them together."""
         terms, sizes = self.terms, self.terms.schema.coarse.sizes
-        partners = [(j,) for j in selected if sizes[j] > 1][:_MOST_PARTNERS]
+        partners: list[Partner] = [(j,) for j in selected if sizes[j] > 1][:_MOST_PARTNERS]
         sets = [term.columns for term in reversed(model.terms) if len(term.columns) > 1]
         most_cells = min(terms.schema.n / 20, 128)
         for columns in dict.fromkeys(tuple(sorted(s)) for s in (selected, *sets) if len(s) > 1):
@@ -202,7 +205,7 @@ class Scout:
         results = screen_interactions(model, views, columns, bundles)
         for partner, result in zip(stale, results, strict=False):
             surprises, kinds, _ = result.best()
-            self.promise[columns] = np.maximum(self.promise[columns], surprises - float(os.environ.get("EI",8)))
+            self.promise[columns] = np.maximum(self.promise[columns], surprises - _COST_OF_SEARCH)
             surprises[surprises <= alone] = -np.inf  # a main effect shows in every stratum too
             surprises[n_candidates:][[j in partner for j in columns[n_candidates:]]] = -np.inf
             places = (

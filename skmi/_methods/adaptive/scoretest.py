@@ -80,8 +80,8 @@ def run_score_tests(
             reach = 1 + max(max(at) for members in by_size.values() for _, at in members)
             net = _NetOfBase(gram[:, :reach, :reach], gradient[:, :reach], min(n_base, reach))
             for members in by_size.values():
-                group, at = [p for p, _ in members], np.array([at for _, at in members])
-                _test_together(group, at, net, views, shrink)
+                group, own = zip(*members, strict=True)
+                _test_together(group, np.array(own), net, views, shrink)
 
 
 class _NetOfBase:
@@ -90,9 +90,13 @@ class _NetOfBase:
     def __init__(self, gram: Array, gradient: Array, n_base: int) -> None:
         self.gram, self.n_base, diagonal = gram, n_base, np.arange(n_base)
         base = gram[:, :n_base, :n_base].copy()
-        base[:, diagonal, diagonal] += _JITTER * (base[:, diagonal, diagonal] + gram[:, :1, 0]) + 1e-12
+        base[:, diagonal, diagonal] += (
+            _JITTER * (base[:, diagonal, diagonal] + gram[:, :1, 0]) + 1e-12
+        )
         # Row 0 is the gradient. A base coefficient is all spanned, so it needs no row.
-        self.spanned = np.concatenate([gradient[:, None, :n_base], gram[:, n_base:, :n_base]], axis=1)
+        self.spanned = np.concatenate(
+            [gradient[:, None, :n_base], gram[:, n_base:, :n_base]], axis=1
+        )
         for own, rows in zip(base, self.spanned, strict=True):
             factor = dpotrf(own.T, lower=True, overwrite_a=True, clean=False)[0]
             rows[:] = dtrtrs(factor, rows.T, lower=True)[0].T
@@ -108,7 +112,7 @@ class _NetOfBase:
 
 
 def _test_together(
-    proposals: list[Proposal], at: Array, net: _NetOfBase, views: Views, shrink: float
+    proposals: Sequence[Proposal], at: Array, net: _NetOfBase, views: Views, shrink: float
 ) -> None:
     (blocks, gradient), gram = net.of(at), net.gram
     values, vectors = np.linalg.eigh(blocks)
@@ -134,7 +138,7 @@ def _whiten_cells(sums: Array) -> tuple[Array, Array]:
 
 
 def _record(
-    proposals: list[Proposal], white: Array, information: Array, views: Views, shrink: float
+    proposals: Sequence[Proposal], white: Array, information: Array, views: Views, shrink: float
 ) -> None:
     """`white` is (outputs, proposals, coefficients) and `information` (outputs, proposals)."""
     mixed = views.mixing @ white.reshape(len(white), -1)

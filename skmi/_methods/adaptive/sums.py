@@ -9,8 +9,8 @@ import numpy as np
 from ..._kernels.compile import Array, width_of
 from ..._kernels.histogram import cell_sums
 from ..._kernels.likelihood import (
-    fill_design,
     binary_residuals,
+    fill_design,
     multinomial_residuals,
     normal_residuals,
     predict,
@@ -102,7 +102,7 @@ def residuals_by_cell(
 def gram_matrices(
     block: Block, predictor: Predictor, groupings: list[Grouping], bases: list[Array], known: int
 ) -> Array:
-    """For each output, the covariance of the coefficients' gradients, less its first `known` rows."""
+    """For each output, the covariance of the gradients, less its first `known` rows."""
     rows = Rows(block, predictor, groupings)
     widths = [basis.shape[1] for basis in bases]
     slots, flat = rows.others.repeat(widths), np.concatenate([basis.T.ravel() for basis in bases])

@@ -150,8 +150,8 @@ class GaussianMethod:
                 full[:, :, size, place] = products[:, columns].T
             test, cell = np.divmod(np.arange(len(columns) * len(live)), len(live))
             levels = self._stratum[live[cell]], np.zeros_like(test), self._class[live[cell]]
-            full = full.reshape(-1, size + 1, size + 1)
-            yield columns, Cells(test, *levels, full, [size], self._y_places())
+            flat = full.reshape(-1, size + 1, size + 1)
+            yield columns, Cells(test, *levels, flat, [size], self._y_places())
 
     def _categorical(self, wanted: Array) -> Iterator[tuple[Array, Cells]]:
         schema, n_cells, size = self.schema, len(self._tree), len(self._variables) + 1

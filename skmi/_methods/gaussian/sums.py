@@ -50,7 +50,7 @@ def column_sums(block: Block, n_columns: int) -> tuple[Array, int]:
 
 
 class _Centred:
-    """A block's continuous columns as floats near zero: dense ones by row, sparse ones as they are."""
+    """A block's continuous columns as floats near zero. Sparse ones stay as they are."""
 
     def __init__(self, block: Block, centres: Array) -> None:
         chosen = [
