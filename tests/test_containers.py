@@ -86,7 +86,7 @@ def test_sparse_input_is_never_made_dense(kind, rng):
         (np.ones(len(rows)), (rows, rng.integers(50, size=len(rows)))), (n, n)
     )
     y = matrix[:, [7]].toarray()[:, 0] + rng.random(n) > 0.5
-    selector = kind().fit(matrix, y)
+    selector = kind(alpha=0.001).fit(matrix, y)
     assert kept(selector) == {"x7"}
     assert selector.inverse_transform(selector.transform(matrix)).nnz == matrix[:, [7]].nnz
 
@@ -176,7 +176,7 @@ def test_informative_words(kind, vectorizer, rng):
         " ".join([*rng.choice(filler, 12), ["awful", "superb"][label] * (rng.random() < 0.6)])
         for label in y
     ]
-    pipeline = make_pipeline(vectorizer(), kind(), MultinomialNB()).fit(texts, y)
+    pipeline = make_pipeline(vectorizer(), kind(alpha=0.001), MultinomialNB()).fit(texts, y)
     assert pipeline[:-1].get_feature_names_out().tolist() == ["awful", "superb"]
 
 

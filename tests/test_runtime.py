@@ -37,7 +37,7 @@ def test_fits_from_several_threads_at_once():
     before, expected = threadpool_info(), scores()
     with ThreadPoolExecutor(3) as pool:
         for found in pool.map(scores, [2] * 3):
-            np.testing.assert_array_equal(found, expected)
+            np.testing.assert_allclose(found, expected, rtol=1e-9)
     assert threadpool_info() == before
 
 

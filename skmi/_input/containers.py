@@ -1,5 +1,6 @@
 """Frames, arrays, sparse matrices and lists, all read into the same raw table."""
 
+from collections.abc import Callable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,6 +9,7 @@ import scipy.sparse
 
 from .._kernels.compile import Array
 from .._tables.raw import Labels, RawTable
+from .._tables.threads import ONE_THREAD, Threads
 from .values import check_levels, read_levels, read_values, unsupported, with_gaps
 
 
@@ -58,16 +60,16 @@ def column_names(X: Any) -> list[Any]:
     return list(X.columns) if hasattr(X, "columns") else [f"x{j}" for j in range(X.shape[1])]
 
 
-def read_table(X: Any) -> RawTable:
+def read_table(X: Any, threads: Threads = ONE_THREAD) -> RawTable:
     """Read what `as_table` returned. Arrays of numbers are not copied."""
     raw = RawTable(*X.shape)
     if scipy.sparse.issparse(X):
         raw.numbers.append((np.arange(raw.n_columns), _canonical(X)))
     elif nw.dependencies.is_pandas_dataframe(X):
-        _read_pandas(X, raw)
+        _read_pandas(X, raw, threads)
     elif is_frame(X):
-        for j, series in enumerate(nw.from_native(X, eager_only=True).iter_columns()):
-            raw.put(j, _read_series(series, f"Column {series.name!r}"))
+        columns = dict(enumerate(nw.from_native(X, eager_only=True).iter_columns()))
+        _read_columns(columns, _read_series, raw, threads)
     elif X.dtype.kind in "iuf":
         raw.numbers.append((np.arange(raw.n_columns), X))
     else:
@@ -101,7 +103,17 @@ def _canonical(X: Any) -> Any:
     return matrix
 
 
-def _read_pandas(frame: Any, raw: RawTable) -> None:
+def _read_columns(
+    columns: dict[int, Any], read: Callable[..., Array | Labels], raw: RawTable, threads: Threads
+) -> None:
+    every = list(columns.values())
+    found = threads.map(lambda s: read(s, f"Column {s.name!r}"), every, raw.n_rows * len(every))
+    for j, column in zip(columns, found, strict=True):
+        raw.put(j, column)
+
+
+def _read_pandas(frame: Any, raw: RawTable, threads: Threads) -> None:
+    others = {}
     by_dtype: dict[Any, list[int]] = {}
     for j, dtype in enumerate(frame.dtypes.tolist()):
         plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
@@ -110,7 +122,8 @@ def _read_pandas(frame: Any, raw: RawTable) -> None:
         if plain or sparse:
             by_dtype.setdefault(dtype, []).append(j)
         else:
-            raw.put(j, _read_pandas_column(frame.iloc[:, j], f"Column {frame.columns[j]!r}"))
+            others[j] = frame.iloc[:, j]
+    _read_columns(others, _read_pandas_column, raw, threads)
     for dtype, positions in by_dtype.items():
         if not isinstance(dtype, np.dtype):
             arrays = [series.array for _, series in frame.iloc[:, positions].items()]

@@ -79,9 +79,9 @@ def check_not_empty(shape: tuple[int, int]) -> None:
             )
 
 
-def read_rows(X: Any, y: Any, sample_weight: Any) -> tuple[RawTable, Array]:
+def read_rows(X: Any, y: Any, sample_weight: Any, threads: Threads) -> tuple[RawTable, Array]:
     """X with y as its last column, and the weights, without the rows that weigh nothing."""
-    raw, target = read_table(X), read_column(y, "The target y")
+    raw, target = read_table(X, threads), read_column(y, "The target y")
     n_targets = len(target.codes if isinstance(target, Labels) else target)
     if n_targets != raw.n_rows:
         raise ValueError(
@@ -132,7 +132,7 @@ def load_table(X: Any, y: Any, sample_weight: Any, reading: Reading, threads: Th
 
         return load_partitions(X, y, sample_weight, reading, threads)
     check_not_empty(X.shape)
-    raw, weights = read_rows(X, y, sample_weight)
+    raw, weights = read_rows(X, y, sample_weight, threads)
     check_some_weight(raw.n_rows)
     repeats = True
     if weights.size:

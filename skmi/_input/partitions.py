@@ -15,7 +15,7 @@ from .._tables.schema import Schema
 from .._tables.storage import starts_of
 from .._tables.survey import ColumnPlan, ColumnSurvey
 from .._tables.table import Block
-from .._tables.threads import Threads
+from .._tables.threads import ONE_THREAD, Threads
 from . import text
 from .containers import as_array, as_table, is_dask
 from .dataset import NO_WEIGHTS, Reading, check_not_empty, parse_text, read_rows
@@ -78,7 +78,7 @@ def _read(partition: tuple[Any, Any, Any]) -> tuple[RawTable, Array]:
         )
     if not X.shape[0]:
         return RawTable(0, 0), NO_WEIGHTS
-    return read_rows(as_table(_on_one_scale(X)), _on_one_scale(y), weights)
+    return read_rows(as_table(_on_one_scale(X)), _on_one_scale(y), weights, ONE_THREAD)
 
 
 @dataclass
@@ -114,7 +114,7 @@ def _code(
     for j in set(parsed) & set(raw.labels):
         parse_text(raw, j)
     codes = {j: plans[j].code(column) for j, column in enumerate(raw.columns())}
-    block = assemble(stack_codes(codes), raw, summary.applied_to(weights), Threads(1))
+    block = assemble(stack_codes(codes), raw, summary.applied_to(weights), ONE_THREAD)
     block.numbers = raw.shifted_numbers() if keep_numbers else []
     return block
 

@@ -1,6 +1,7 @@
 """How kernels are compiled, and the few processor instructions that numba does not expose."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any, TypeAlias
 
 import numba
@@ -37,6 +38,14 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 def width_of(values: Array) -> Width:
     """A small last dimension as a tuple's length, which numba compiles in; otherwise empty."""
     return (0,) * values.shape[-1] if values.shape[-1] in (1, 2, 4) else ()
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Zeros that start a cache line. Vector sums that straddle two lines are slow."""
+    size = prod(shape)
+    memory = np.zeros(size + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + size].reshape(shape)
 
 
 def _vector_add(width: int) -> Callable[..., None]:

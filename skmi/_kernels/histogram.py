@@ -176,6 +176,8 @@ def code_ranges(codes: Array, others: Array, most: int, low: Array, high: Array)
 @kernel
 def add_product(into: Array, out_of: Array, factors: Array, values: Array, out: Array) -> None:
     """out += M @ values, where M[into[i], out_of[i]] = factors[i]."""
+    source, target, width = values.reshape(-1), out.reshape(-1), np.uintp(out.shape[1])
     for i in range(factors.size):
-        for k in range(out.shape[1]):
-            out[into[i], k] += factors[i] * values[out_of[i], k]
+        to, of, factor = np.uintp(into[i]) * width, np.uintp(out_of[i]) * width, factors[i]
+        for k in range(width):
+            target[to + k] += factor * source[of + k]

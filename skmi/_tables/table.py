@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from .._kernels.compile import Array
+from .._kernels.compile import Array, aligned_zeros
 from .._kernels.histogram import add_product, lay_out_groups
 from .grouping import CellCache, Grouping
 from .schema import Resolution, Schema
@@ -72,7 +72,7 @@ class Block:
         ]
         # Long columns are quicker summed by code, and the codes into groups afterwards.
         if 20 * len(groups) * strata.n_cells < sum(n_read for *_, n_read in parts):
-            groups, into = groups[:0], np.zeros((len(groups), *out.shape[1:]))
+            groups, into = groups[:0], aligned_zeros(len(groups), *out.shape[1:])
 
         def add(part: Codes, places: Array) -> None:
             columns, starts = self.index_in_part[layout.columns[places]], layout.code_starts[places]
@@ -98,7 +98,7 @@ class Layout:
     starts: Array
 
     def zeros(self, strata: Grouping, lanes: int) -> Array:
-        return np.zeros((self.starts[-1], strata.n_cells, lanes))
+        return aligned_zeros(self.starts[-1], strata.n_cells, lanes)
 
 
 def layouts(

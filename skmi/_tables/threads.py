@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from contextlib import ExitStack
+from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -14,30 +15,12 @@ T = TypeVar("T")
 _WORTH_A_THREAD = 200_000  # operations; handing less than this over costs more than it saves
 
 
-class _SharedBlasLimit:
-    """BLAS's idle threads would spin on our cores. The limit is global, so fits must share it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = Lock(), 0
-
-    @cached_property
-    def _controller(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
-
-    def join(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = self._controller.limit(limits=1)
-            self._users += 1
-
-    def leave(self) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
+_BLAS_IS_LIMITED = Lock()
 
 
-_ONE_BLAS_THREAD = _SharedBlasLimit()
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 class Threads:
@@ -52,12 +35,16 @@ class Threads:
         self._pool = ThreadPoolExecutor(max(1, self.count - 1), thread_name_prefix="skmi")
 
     def __enter__(self) -> "Threads":
-        _ONE_BLAS_THREAD.join()
+        # BLAS's idle threads would spin on our cores. The limit is global, so one fit owns it.
+        self._exits = ExitStack()
+        if _BLAS_IS_LIMITED.acquire(blocking=False):
+            self._exits.callback(_BLAS_IS_LIMITED.release)
+            self._exits.enter_context(_blas().limit(limits=1))
+        self._exits.enter_context(self._pool)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown()
-        _ONE_BLAS_THREAD.leave()
+        self._exits.close()
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return Threads, (self.count,)
@@ -93,3 +80,6 @@ class Threads:
         for helper in helpers:
             helper.result()
         return results
+
+
+ONE_THREAD = Threads(1)

@@ -29,6 +29,8 @@ _SLACK = 0.005  # of a pick's gain, which its fit may leave undone
 _UNRELATED = 0.8  # novelty
 _USUAL_ALPHA = 0.05
 _PRIOR_WEIGHT = 4.0
+_MOST_GUESSES = 500
+_RECHECK_AFTER_FALL = 16
 _NOV = 0.25
 _DOUBT = 3.0  # surprise taken off a guess that rests on an interaction
 
@@ -58,6 +60,7 @@ class AdaptiveMethod:
         self._copies = np.zeros(self.schema.target, bool)
         self._checked: dict[int, int] = {}  # how many picks a column is known not to copy
         self._exhausted = False
+        self._surprise_at_check = 0.0  # the leader's, when interactions were last screened
 
     @property
     def selected(self) -> list[int]:
@@ -66,15 +69,20 @@ class AdaptiveMethod:
         return [step.column for step in (*self.path[-1:], *earlier)]
 
     def propose(self, candidates: Array, level: float, room: int, insist: bool) -> Step | None:
+        self._exhausted &= insist
         thorough, reuse = False, self._pool is not None and self._scout.is_costly(self.model)
         while (open_ := candidates[~self._copies[candidates]]).size:
             if reuse:
-                reuse, step = False, self._from_earlier_pool(open_, level, insist)
+                reuse, step = False, self._from_earlier_pool(open_, level, room, insist)
                 if step is not None:
                     return step
             prior = self._prior() if insist else None
+            if self._exhausted and len(open_) > _MOST_GUESSES:
+                open_ = np.sort(open_[top(self._scout.promise[open_], _MOST_GUESSES)])
             pool = self._pool = self._scout.look(self.model, self.selected, open_, thorough, prior)
-            leader = self._leader(pool, level)
+            # To fill a fixed number of places needs no verdict on a borderline case.
+            leader = self._leader(pool, level, refit=not insist or len(candidates) <= room)
+            self._surprise_at_check = leader.surprise if leader else 0.0
             if self._refine(pool, leader):
                 continue
             if leader is not None:
@@ -141,7 +149,9 @@ class AdaptiveMethod:
             pool = Scout(self.terms, self._marginal, information).look(
                 reduced, others, np.array([column]), True
             )
-            if is_copy(self.table, column, others) or self._significant(pool, level, []) is None:
+            if is_copy(self.table, column, others) or not self._leader(
+                pool, level, skip_copies=False
+            ):
                 model, selected = reduced, others
                 dropped.append(column)
                 information = pool.information
@@ -176,17 +186,16 @@ class AdaptiveMethod:
         """Whether copies took up places that other columns could have had."""
         return pool.outside > 0 and any(self._copies[p.column] for p in pool.candidates)
 
-    def _leader(self, pool: Pool, level: float) -> Proposal | None:
-        return self._significant(pool, level, None)
-
-    def _significant(self, pool: Pool, level: float, copies: list[int] | None) -> Proposal | None:
+    def _leader(
+        self, pool: Pool, level: float, refit: bool = True, skip_copies: bool = True
+    ) -> Proposal | None:
         """The best proposal that passes its test."""
         needed, refits = -2 * np.log(level), 0
-        refittable = self.schema.n_classes and self.table.repeats and not self._exhausted
+        refittable = refit and self.schema.n_classes and self.table.repeats and not self._exhausted
         for proposal in pool.ranked():
             if proposal.surprise < _BORDERLINE[0] * needed - 6:
                 break
-            if copies is None and self._is_copy(proposal.column):
+            if skip_copies and self._is_copy(proposal.column):
                 continue
             borderline = _BORDERLINE[0] * needed < proposal.surprise < _BORDERLINE[1] * needed
             if (
@@ -215,13 +224,15 @@ class AdaptiveMethod:
         used = (len(base.coefficients) + len(full.coefficients) + self.schema.n_classes) / 2
         return max(base.objective - full.objective, 0.0) / (1 + used / self.schema.n)
 
-    def _from_earlier_pool(self, candidates: Array, level: float, insist: bool) -> Step | None:
+    def _from_earlier_pool(
+        self, candidates: Array, level: float, room: int, insist: bool
+    ) -> Step | None:
         """A pick that needs no new look: it is far ahead, and unrelated to the picks since."""
         pool = self._pool
         assert pool is not None
-        if pool.counted or not pool.information.covers(self.model.terms):
+        if not pool.information.covers(self.model.terms):
             return None
-        pool.retest(self.model, candidates)
+        pool.retest(self.terms, self.model, self.selected, candidates)
         if not pool.candidates:
             return None
         best = pool.ranked()[0]
@@ -229,11 +240,27 @@ class AdaptiveMethod:
         if best.surprise >= max(
             pool.outside, -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)
         ):
-            if (best.novelty > _UNRELATED or not moved) and not self._is_copy(best.column):
+            if (
+                (best.novelty > _UNRELATED or not moved)
+                and not self._is_copy(best.column)
+                and not self._is_outdone(best, pool, candidates, room)
+            ):
                 return self._step(best, pool, True)
         elif insist and self._exhausted and not moved and (guess := self._best_guess(pool)):
             return self._step(guess, pool, guess.pvalue <= level)
         return None
+
+    def _is_outdone(self, best: Proposal, pool: Pool, candidates: Array, room: int) -> bool:
+        """Whether an unscreened interaction beats `best`. That costs a pass, so it is asked only
+        once the leaders have become much weaker, and at the last pick."""
+        if room > 1 and best.surprise * _RECHECK_AFTER_FALL > self._surprise_at_check:
+            return False
+        self._surprise_at_check = best.surprise
+        strongest = [step.column for step in sorted(self.path, key=lambda step: -step.score)]
+        found = self._scout.strongest_interaction(self.model, pool.views, strongest, candidates)
+        if found > best.surprise:
+            self._scout.screened.clear()
+        return found > best.surprise
 
     def _refine(self, pool: Pool, leader: Proposal | None) -> bool:
         """Add the finer terms that matter about as much as the next column would."""

@@ -1,12 +1,14 @@
 """One look at the candidates: screen them all, then test a shortlist exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..._kernels.compile import Array
 from ..._kernels.screen import LEVELS, TREND
+from ..._tables.bundles import bundled
+from ..._tables.grouping import Grouping
 from .. import Tests
 from . import shortlist
 from .counts import count_tests
@@ -14,7 +16,7 @@ from .evidence import INTERACTION_SHARE, MAIN_SHARE, Views, surprise
 from .marginal import Marginal
 from .model import Information, Model
 from .scoretest import Proposal, run_score_tests
-from .screening import Screen, bundled, screen_interactions, screen_main_effects
+from .screening import Screen, screen_interactions, screen_main_effects
 from .shortlist import Interaction, Partner, top
 from .terms import Terms, distinct
 
@@ -31,24 +33,53 @@ class Pool:
     model: Model
     views: Views
     information: Information
-    candidates: list[Proposal]
+    modelled: list[Proposal]
     refinements: list[Proposal]
     screen: Screen
     surprises: Array  # per column of the screen
-    counted: dict[int, tuple[float, float]]  # the textbook G and df, where the table is filled
     outside: float  # the greatest surprise that missed the shortlist
     complete: bool  # whether every interaction has been looked at
+    # The textbook G and df where the table is filled, and the proposals made from them.
+    counted: dict[int, tuple[float, float]] = field(default_factory=dict)
+    joint: list[Proposal] = field(default_factory=list)
     guarded: Model | None = None  # the model with all the refinements, once a test needs it
 
     def __post_init__(self) -> None:
         self.screened_under = self.model
 
-    def retest(self, model: Model, candidates: Array) -> None:
+    def retest(self, terms: Terms, model: Model, selected: Sequence[int], allowed: Array) -> None:
         """Test the same shortlist under a later model, with the variances of the earlier one."""
-        allowed = set(candidates.tolist())
-        self.model, self.counted, self.complete, self.guarded = model, {}, False, None
-        self.candidates = [p for p in self.candidates if p.column in allowed and not p.counted]
-        run_score_tests(model, self.views, self.information, self.refinements, self.candidates)
+        still = np.intersect1d([p.column for p in self.modelled], allowed).astype(np.intp)
+        self.modelled = [replace(p, counted=False) for p in self.modelled if p.column in still]
+        self.model, self.complete, self.guarded = model, False, None
+        run_score_tests(model, self.views, self.information, self.refinements, self.modelled)
+        if self.counted:
+            self.count(terms, selected, still)
+
+    @property
+    def candidates(self) -> list[Proposal]:
+        return self.modelled + self.joint
+
+    def count(self, terms: Terms, selected: Sequence[int], candidates: Array) -> None:
+        """Make the textbook tests, and propose the best of them."""
+        columns, g, dof, corrected = count_tests(terms, sorted(selected), candidates)
+        self.counted = {int(j): (float(g[i]), float(dof[i])) for i, j in enumerate(columns)}
+        self.joint = []
+        if not selected:  # the very same test as the model's, so it takes that one's place
+            for p in self.modelled:
+                if p.column in self.counted and p.dof == self.counted[p.column][1]:
+                    p.record(corrected[columns == p.column][0], p.dof)
+                    p.counted = True
+            return
+        # Counts do not tell an interaction from a main effect, but the model's best form does.
+        partners = {p.column: p.partner for p in sorted(self.modelled, key=lambda p: p.surprise)}
+        for place in top(surprise(corrected, dof), _INTERACTIONS):
+            column = int(columns[place])
+            tested = terms.levels(column), terms.joint(tuple(sorted((*selected, column))))
+            proposal = Proposal(column, tested, INTERACTION_SHARE / 2, counted=True)
+            proposal.record(corrected[place], dof[place])
+            proposal.partner = partners.get(column, -1)
+            self.joint.append(proposal)
 
     def ranked(self) -> list[Proposal]:
         """Best first. What differs only by rounding is a tie, and goes to the earlier column."""
@@ -99,7 +130,11 @@ class Scout:
             screen = self.marginal.screen.take(columns)
         surprises, kinds, _ = screen.best()
         self.promise[columns] = np.maximum(self.promise[columns], surprises)
-        count = _MAIN_EFFECTS_IF_COSTLY if self.is_costly(model) else _MAIN_EFFECTS
+        count = (
+            _MAIN_EFFECTS_IF_COSTLY
+            if thorough is False and self.is_costly(model)
+            else _MAIN_EFFECTS
+        )
         places = list(top(surprises[: len(candidates)], count + 1))
         outside = surprises[places.pop()] if len(places) > count else -np.inf
         if prior is not None:
@@ -128,44 +163,10 @@ class Scout:
         wanted = distinct(*(p.tested + p.given for p in (*refinements, *proposals)))
         information = self.information = Information(model, wanted, self.information)
         run_score_tests(model, views, information, refinements, proposals)
-        counted = self._count(selected, candidates, proposals)
-        return Pool(
-            model,
-            views,
-            information,
-            proposals,
-            refinements,
-            screen,
-            surprises,
-            counted,
-            outside,
-            complete,
-        )
-
-    def _count(
-        self, selected: Sequence[int], candidates: Array, proposals: list[Proposal]
-    ) -> dict[int, tuple[float, float]]:
-        """Add the best textbook tests to `proposals`, and return them all."""
-        terms = self.terms
-        columns, g, dof, corrected = count_tests(terms, sorted(selected), candidates)
-        counted = dict(
-            zip(columns.tolist(), zip(g.tolist(), dof.tolist(), strict=True), strict=True)
-        )
-        if not selected:  # the very same test as the model's, so it takes that one's place
-            for p in proposals:
-                if p.column in counted and p.dof == counted[p.column][1]:
-                    p.record(corrected[columns == p.column][0], p.dof)
-                    p.counted = True
-            return counted
-        # Counts do not tell an interaction from a main effect, but the model's best form does.
-        partners = {p.column: p.partner for p in sorted(proposals, key=lambda p: p.surprise)}
-        for place in top(surprise(corrected, dof), _INTERACTIONS):
-            column = int(columns[place])
-            tested = terms.levels(column), terms.joint(tuple(sorted((*selected, column))))
-            proposals.append(Proposal(column, tested, INTERACTION_SHARE / 2, counted=True))
-            proposals[-1].record(corrected[place], dof[place])
-            proposals[-1].partner = partners.get(column, -1)
-        return counted
+        tested = model, views, information, proposals, refinements
+        pool = Pool(*tested, screen, surprises, outside, complete)
+        pool.count(terms, selected, candidates)
+        return pool
 
     def _partners(self, model: Model, selected: Sequence[int]) -> list[Partner]:
         """Selected columns, the sets of them that already interact, and all of them together."""
@@ -180,6 +181,18 @@ class Scout:
             ):
                 partners.append(columns)
         return partners[: _MOST_PARTNERS * 3 // 2]
+
+    def _bundled(self, model: Model, partners: list[Partner]) -> list[list[Grouping]]:
+        strata = [self.terms.joint(partner).grouping for partner in partners]
+        return bundled(model.table, strata, 2 * model.family.n_outputs)
+
+    def strongest_interaction(
+        self, model: Model, views: Views, selected: Sequence[int], candidates: Array
+    ) -> float:
+        """The greatest surprise that one pass finds with the first few of `selected`."""
+        bundles = self._bundled(model, self._partners(model, selected))[:1]
+        screens = screen_interactions(model, views, candidates, bundles) if bundles else []
+        return max((screen.best()[0].max() for screen in screens), default=-np.inf)
 
     def _screen_partners(
         self,
@@ -198,7 +211,7 @@ class Scout:
         work = table.n_stored * len(columns) / table.schema.target + 100 * len(columns)
         affordable = max(1, int(_PASS_BUDGET / work / model.family.n_outputs))
         stale.sort(key=lambda p: -age[p])
-        bundles = bundled(model, [self.terms.joint(partner).grouping for partner in stale])
+        bundles = self._bundled(model, stale)
         if not bundles or (thorough is None and affordable < len(bundles)):
             return not bundles
         bundles = bundles if thorough else bundles[:affordable]

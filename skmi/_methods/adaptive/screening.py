@@ -3,16 +3,16 @@
 These statistics ignore what the model already spans, so they are quick and err on the low side.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from math import prod
 from operator import mul
 
 import numpy as np
 
 from ..._kernels.compile import Array
 from ..._kernels.screen import CURVE, LEVELS, TREND, screen
+from ..._tables.bundles import margins
 from ..._tables.grouping import ALL_ROWS, Grouping
 from ..._tables.schema import Resolution
 from ..._tables.table import Layout, Table, layouts
@@ -20,8 +20,6 @@ from .. import Tests, chi2_pvalue
 from .evidence import KIND_SHARES, Views, surprise
 from .model import Model
 from .sums import residual_histograms
-
-_BUNDLE_VALUES = 750
 
 
 @dataclass
@@ -95,36 +93,6 @@ def screen_interactions(
     return _screen(model, views, model.table.schema.coarse, columns, bundles)
 
 
-def bundled(model: Model, partners: list[Grouping]) -> list[list[Grouping]]:
-    """Runs of `partners` whose joint cells stay few beside the cache and the rows."""
-    table = model.table
-    most = min(
-        _BUNDLE_VALUES / model.family.n_outputs, table.n_stored / len(table.schema.sizes) / 50
-    )
-    bundles: list[list[Grouping]] = []
-    for partner in partners:
-        joint = [*bundles[-1], partner] if bundles else []
-        if (
-            joint
-            and prod(g.n_cells for g in joint) <= most
-            and all(g.renumber is None for g in joint)
-        ):
-            bundles[-1] = joint
-        else:
-            bundles.append([partner])
-    return bundles
-
-
-def _margins(sums: Array, bundle: list[Grouping]) -> Iterator[Array]:
-    """From sums by the joint cells of a bundle, the sums by each member's cells."""
-    n_groups, _, lanes = sums.shape
-    for grouping in bundle[:-1]:
-        sums = sums.reshape(n_groups, grouping.n_cells, -1, lanes)
-        yield np.ones(sums.shape[2]) @ sums
-        sums = sums.sum(axis=1)
-    yield sums
-
-
 def _screen(
     model: Model,
     views: Views,
@@ -142,7 +110,7 @@ def _screen(
                 table.sum(residual_histograms, model.predictor, layout, strata),
                 strict=True,
             )
-            for sums in _margins(joint, bundle)
+            for sums in margins(joint, bundle)
         ]
         for layout in layouts(table.schema, resolution, columns, width)
     ]

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from ..._kernels.compile import Array, width_of
+from ..._kernels.compile import Array, aligned_zeros, width_of
 from ..._kernels.histogram import cell_sums
 from ..._kernels.likelihood import (
     binary_residuals,
@@ -83,20 +83,30 @@ class Rows:
         return values, deviance, totals
 
 
+def _count_shares(n_chunks: int, n_sums: int) -> int:
+    """How many tasks to deal the chunks to. Each needs sums of its own, which cost memory."""
+    return max(1, min(n_chunks, int(np.clip(2**20 // n_sums * 2, 4, 32))))
+
+
 def residuals_by_cell(
     block: Block, predictor: Predictor, groupings: list[Grouping], starts: Array
 ) -> tuple[float, Array, Array]:
     """The deviance, the kernels' totals, and the residuals summed in the cells of `groupings`."""
     rows = Rows(block, predictor, groupings)
 
-    def add(chunk: range) -> tuple[float, Array, Array]:
-        values, deviance, totals = rows.residuals(chunk)
-        sums = np.zeros((starts[-1], rows.lanes))
-        cell_sums(rows.cells, rows.others, starts, values, chunk.start, sums, width_of(sums))
+    chunks = rows.chunks(rows.lanes * (10 + len(groupings)))
+    n_shares = _count_shares(len(chunks), starts[-1] * rows.lanes)
+
+    def add(share: int) -> tuple[float, Array, Array]:
+        deviance, totals = 0.0, np.zeros((3, rows.lanes // 2))
+        sums = aligned_zeros(starts[-1], rows.lanes)
+        for chunk in chunks[share::n_shares]:
+            values, own_deviance, own_totals = rows.residuals(chunk)
+            deviance, totals = deviance + own_deviance, totals + own_totals
+            cell_sums(rows.cells, rows.others, starts, values, chunk.start, sums, width_of(sums))
         return deviance, totals, sums
 
-    chunks = rows.chunks(rows.lanes * (10 + len(groupings))) or [range(0)]
-    return add_up(block.threads.map(add, chunks))
+    return add_up(block.threads.map(add, range(n_shares)))
 
 
 def gram_matrices(
@@ -109,7 +119,7 @@ def gram_matrices(
     lengths = np.array([len(basis) for basis in bases]).repeat(widths)
     starts, shape = lengths.cumsum() - lengths, (rows.lanes // 2, len(slots) - known, len(slots))
     chunks, step = rows.chunks(prod(shape) / 16), max(_TILE_VALUES // len(slots), 256)
-    n_shares = max(1, min(len(chunks), 16, 2**24 // prod(shape)))
+    n_shares = _count_shares(len(chunks), prod(shape))
 
     def add(share: int) -> Array:
         gram = np.zeros(shape)
@@ -148,7 +158,7 @@ def residual_histograms(
     step = max(_VALUES_PER_SLAB // rows.lanes, 1)
     for low in range(0, block.n_rows, step):
         high = min(low + step, block.n_rows)
-        values = np.empty((high - low, rows.lanes))
+        values = aligned_zeros(high - low, rows.lanes)
         tasks = [(c, values[c.start - low : c.stop - low]) for c in rows.chunks(20, low, high)]
         block.threads.map(lambda task: rows.residuals(*task), tasks)
         for grouping, histogram in zip(strata, histograms, strict=True):

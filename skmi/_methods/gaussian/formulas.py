@@ -74,8 +74,13 @@ def gaussian_tests(cells: Cells, n_tests: int, unbiased: bool) -> tuple[Array, A
     if cells.x and cells.y and not sound.all():  # x that is exactly y is singular, yet informs
         each = np.arange(len(counts))
         parts = (residual_squares(_pooled(cells.moments, each, p)[0]) for p in (cells.x, cells.y))
-        sound = np.logical_and(*((part > 0).all(axis=1) for part in parts))
-        squares = np.maximum(squares, _PERFECT_FIT * cells.moments.diagonal(0, 1, 2))
+        exact = np.logical_and(*((part > 0).all(axis=1) for part in parts))
+        # In a small cell among sound ones, a few repeated rows are the likelier cause.
+        alone = np.bincount(cells.test, sound, n_tests)[cells.test] == 0
+        sound |= exact & (alone | (counts > 10 * size))
+        means = cells.moments[:, :, 0] / np.maximum(counts[:, None], 1e-300)
+        spreads = cells.moments.diagonal(0, 1, 2) - means * cells.moments[:, :, 0]
+        squares = np.maximum(squares, _PERFECT_FIT * spreads)
     if size > 1:
         sound &= counts > size - 1 + 1e-9
 
