@@ -13,15 +13,14 @@ from .evidence import MAIN_SHARE, Views
 from .marginal import measure_columns
 from .model import Information, Model, fit, null_model
 from .pairs import propose_pairs
-from .pool import Pool, Scout
+from .pool import Pool
 from .pruning import clearly_needed, without_column
 from .scoretest import Proposal, run_score_tests
+from .scout import Depth, Scout
 from .shortlist import generous_terms, top
 from .terms import Terms, distinct
+from .verdict import CLEAR_CASE, first_significant
 
-_BORDERLINE = (0.4, 3.0)  # of the surprise needed; in this range a refit settles the test
-_MOST_REFITS = 3
-_MOST_REFIT_DOF = 40  # past this, sparse cells inflate G and the score statistic is the safer
 _REFINEMENT_LEVEL = 1e-3
 _REFINEMENT_BAR = 0.5  # of the leading candidate's surprise
 _LAST_REFINEMENT_BAR = 0.005  # with no candidate left: of the deviance
@@ -70,7 +69,7 @@ class AdaptiveMethod:
 
     def propose(self, candidates: Array, level: float, room: int, insist: bool) -> Step | None:
         self._exhausted &= insist
-        thorough, reuse = False, self._pool is not None and self._scout.is_costly(self.model)
+        depth, reuse = Depth.QUICK, self._pool is not None and self._scout.is_costly(self.model)
         while (open_ := candidates[~self._copies[candidates]]).size:
             if reuse:
                 reuse, step = False, self._from_earlier_pool(open_, level, room, insist)
@@ -79,7 +78,7 @@ class AdaptiveMethod:
             prior = self._prior() if insist else None
             if self._exhausted and len(open_) > _MOST_GUESSES:
                 open_ = np.sort(open_[top(self._scout.promise[open_], _MOST_GUESSES)])
-            pool = self._pool = self._scout.look(self.model, self.selected, open_, thorough, prior)
+            pool = self._pool = self._scout.look(self.model, self.selected, open_, depth, prior)
             # To fill a fixed number of places needs no verdict on a borderline case.
             leader = self._leader(pool, level, refit=not insist or len(candidates) <= room)
             self._surprise_at_check = leader.surprise if leader else 0.0
@@ -90,7 +89,7 @@ class AdaptiveMethod:
             if self._found_only_copies(pool):
                 continue
             if not (pool.complete or self._exhausted):
-                thorough = True
+                depth = Depth.THOROUGH
                 continue
             step = self._pair(pool, open_, level) if room > 1 and not self._exhausted else None
             if step is not None or not insist:
@@ -125,7 +124,7 @@ class AdaptiveMethod:
     def polish(self) -> None:
         """Refine the model until no finer term is significant."""
         while self._refine(
-            self._scout.look(self.model, self.selected, np.empty(0, np.intp), True), None
+            self._scout.look(self.model, self.selected, np.empty(0, np.intp), Depth.THOROUGH), None
         ):
             pass
 
@@ -133,7 +132,7 @@ class AdaptiveMethod:
         """The best evidence that `column` adds to the selection; None if it cannot."""
         if self._is_copy(column):
             return None
-        pool = self._scout.look(self.model, self.selected, np.array([column]), True)
+        pool = self._scout.look(self.model, self.selected, np.array([column]), Depth.THOROUGH)
         best = self._leader(pool, _USUAL_ALPHA) or pool.ranked()[0]
         return best if self.path else replace(best, share=best.share / MAIN_SHARE)
 
@@ -146,11 +145,10 @@ class AdaptiveMethod:
                 continue
             others = [j for j in selected if j != column]
             reduced = without_column(self.terms, model, column, information)
-            pool = Scout(self.terms, self._marginal, information).look(
-                reduced, others, np.array([column]), True
-            )
-            if is_copy(self.table, column, others) or not self._leader(
-                pool, level, skip_copies=False
+            scout = Scout(self.terms, self._marginal, information)
+            pool = scout.look(reduced, others, np.array([column]), Depth.THOROUGH)
+            if is_copy(self.table, column, others) or not first_significant(
+                self.terms, pool, level
             ):
                 model, selected = reduced, others
                 dropped.append(column)
@@ -168,7 +166,7 @@ class AdaptiveMethod:
                 or pool.screened_under is not self.model
                 or not np.isin(open_, pool.screen.columns).all()
             ):
-                pool = self._scout.look(self.model, self.selected, open_, None)
+                pool = self._scout.look(self.model, self.selected, open_, Depth.REPORT)
             tests = pool.as_tests(self.schema.target)
             for proposal in pool.ranked():
                 self._is_copy(proposal.column)
@@ -186,43 +184,9 @@ class AdaptiveMethod:
         """Whether copies took up places that other columns could have had."""
         return pool.outside > 0 and any(self._copies[p.column] for p in pool.candidates)
 
-    def _leader(
-        self, pool: Pool, level: float, refit: bool = True, skip_copies: bool = True
-    ) -> Proposal | None:
-        """The best proposal that passes its test."""
-        needed, refits = -2 * np.log(level), 0
-        refittable = refit and self.schema.n_classes and self.table.repeats and not self._exhausted
-        for proposal in pool.ranked():
-            if proposal.surprise < _BORDERLINE[0] * needed - 6:
-                break
-            if skip_copies and self._is_copy(proposal.column):
-                continue
-            borderline = _BORDERLINE[0] * needed < proposal.surprise < _BORDERLINE[1] * needed
-            if (
-                borderline
-                and refittable
-                and not proposal.counted
-                and proposal.dof <= _MOST_REFIT_DOF
-                and refits < _MOST_REFITS
-            ):
-                refits += 1
-                proposal.record(self._likelihood_ratio(pool, proposal), proposal.dof)
-            if proposal.pvalue <= level:
-                return proposal
-        return None
-
-    def _likelihood_ratio(self, pool: Pool, proposal: Proposal) -> float:
-        """G from two fits, with Bartlett's kind of correction for small tables."""
-        if pool.guarded is None:
-            guards = [t for p in pool.refinements for t in p.tested if not t.wide]
-            terms = distinct(pool.model.terms, guards)
-            pool.guarded = fit(pool.model, terms, pool.information) if guards else pool.model
-        base = pool.guarded
-        if proposal.given:
-            base = fit(base, distinct(base.terms, proposal.given), pool.information)
-        full = fit(base, distinct(base.terms, proposal.tested), pool.information)
-        used = (len(base.coefficients) + len(full.coefficients) + self.schema.n_classes) / 2
-        return max(base.objective - full.objective, 0.0) / (1 + used / self.schema.n)
+    def _leader(self, pool: Pool, level: float, refit: bool = True) -> Proposal | None:
+        refit &= not self._exhausted
+        return first_significant(self.terms, pool, level, refit, self._is_copy)
 
     def _from_earlier_pool(
         self, candidates: Array, level: float, room: int, insist: bool
@@ -237,9 +201,7 @@ class AdaptiveMethod:
             return None
         best = pool.ranked()[0]
         moved = self.model.differs_from(pool.information.deviance)
-        if best.surprise >= max(
-            pool.outside, -2 * np.log(level) * (_BORDERLINE[1] if moved else 1.5)
-        ):
+        if best.surprise >= max(pool.outside, -2 * np.log(level) * (CLEAR_CASE if moved else 1.5)):
             if (
                 (best.novelty > _UNRELATED or not moved)
                 and not self._is_copy(best.column)

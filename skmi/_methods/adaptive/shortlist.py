@@ -71,6 +71,16 @@ def interactions(terms: Terms, found: Interaction, n_partners: int) -> list[Prop
     ]
 
 
+def stand_ins(terms: Terms, column: int, partner: Partner) -> tuple[Term, ...]:
+    """The ways in which a selected column could interact with `partner`, which may hold it."""
+    found, columns = [], tuple(sorted({column, *partner}))
+    if terms.n_values(column) > 2 and terms.count_cells(partner) <= _MOST_SLOPES:
+        found.append(terms.slopes(column, partner))
+    if terms.can_join(columns):
+        found.append(terms.joint(columns))
+    return tuple(found)
+
+
 def interaction_refinements(terms: Terms, found: Interaction) -> list[Proposal]:
     _, column, partner, kind = found
     return [Proposal(column, (t,)) for t in _interaction_terms(terms, column, partner, kind)]
