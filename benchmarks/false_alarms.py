@@ -65,6 +65,14 @@ def after_signals(n, respond, copies):
     return case
 
 
+def after_a_rule(rng, n=20_000):
+    """A class that two categories nearly decide, so that the model's effects are large."""
+    a, b = rng.choice(3, (2, n), p=[0.8, 0.15, 0.05])
+    y = np.where(rng.random(n) < 0.04, rng.integers(3, size=n), np.maximum(a, b))
+    X = pd.DataFrame(rng.choice(3, (n, 30), p=[0.8, 0.15, 0.05])).add_prefix("noise")
+    return admits(X.assign(true0=a, true1=b).astype("category"), y, kinds=[GreedyCMISelector])
+
+
 def coin(rng, signal):
     return signal + rng.logistic(size=len(signal)) > 0
 
@@ -98,6 +106,7 @@ CASES = {
     ),
     "after signals": after_signals(1000, coin, False),
     "after signals, continuous": after_signals(1000, plus_noise(1), False),
+    "after a nearly exact rule": after_a_rule,
     "noisy copies": after_signals(10_000, coin, True),
     "noisy copies, continuous": after_signals(5000, plus_noise(1), True),
     "noisy copies, heavy-tailed errors": after_signals(5000, plus_noise(0.5, 3), True),

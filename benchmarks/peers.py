@@ -112,17 +112,23 @@ def pybnesian(X, y):
     return seconds / (5 * len(sizes)) * min(PICKS, X.shape[1]) * X.shape[1], np.nan
 
 
-def praznik(name, X, y):
+def run_praznik(name, X, y, runs):
+    """Seconds, megabytes and then the picks."""
     with tempfile.NamedTemporaryFile() as file:
         np.vstack([X.T, y]).astype(float).tofile(file.name)
-        arguments = file.name, *X.shape, name, min(PICKS, X.shape[1]), X.dtype.kind == "i"
+        arguments = file.name, *X.shape, name, min(PICKS, X.shape[1]), X.dtype.kind == "i", runs
         command = ["Rscript", Path(__file__).with_name("praznik.R"), *map(str, arguments)]
-        return tuple(
-            map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split())
-        )
+        return [*map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split())]
 
 
-def _has_praznik():
+def praznik(name, X, y):
+    try:
+        return tuple(run_praznik(name, X, y, 5)[:2])
+    except subprocess.CalledProcessError:  # its CMI crashes on some tables
+        return None
+
+
+def has_praznik():
     command = ["Rscript", "-e", "library(praznik)"]
     return shutil.which("Rscript") and not subprocess.run(command, capture_output=True).returncode
 
@@ -142,6 +148,6 @@ def installed_peers():
     peers |= {
         f.__name__: f for f in (mrmrs, fastcan, fast_select, pybnesian) if find_spec(f.__name__)
     }
-    if _has_praznik():
+    if has_praznik():
         peers |= {f"praznik {n}": partial(praznik, n) for n in ("MIM", "CMIM", "JMI", "CMI")}
     return peers

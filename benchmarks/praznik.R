@@ -1,5 +1,6 @@
-# Time one of praznik's selectors: Rscript praznik.R FILE ROWS COLUMNS SELECTOR PICKS WHOLE
-# FILE holds the columns and then the target, as doubles. Prints seconds and peak megabytes.
+# Time one of praznik's selectors: Rscript praznik.R FILE ROWS COLUMNS SELECTOR PICKS WHOLE RUNS
+# FILE holds the columns and then the target, as doubles.
+# Prints seconds, peak megabytes and the picks.
 args <- commandArgs(TRUE)
 n <- as.integer(args[2])
 p <- as.integer(args[3])
@@ -21,9 +22,9 @@ invisible(gc())
 cat("5", file = "/proc/self/clear_refs")
 before <- kilobytes("VmRSS")
 times <- c()
-while (length(times) < 5 && sum(times) < 2) {
+while (length(times) < as.integer(args[7]) && sum(times) < 2) {
   start <- Sys.time()
-  select(X, y, k = as.integer(args[5]), threads = 0)
+  found <- select(X, y, k = as.integer(args[5]), threads = 0)
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
-cat(min(times), (kilobytes("VmHWM") - before) / 1024)
+cat(min(times), (kilobytes("VmHWM") - before) / 1024, found$selection - 1)

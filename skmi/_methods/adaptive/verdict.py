@@ -52,13 +52,16 @@ def _likelihood_ratio(pool: Pool, proposal: Proposal) -> float:
     if pool.guarded is None:
         guards = [t for p in pool.refinements for t in p.tested if not t.wide]
         terms = distinct(pool.model.terms, guards)
-        pool.guarded = fit(pool.model, terms, pool.information) if guards else pool.model
+        # Even with no guards: what the last fit left undone must not count for the proposal.
+        pool.guarded = fit(pool.model, terms, pool.information)
     base, schema = pool.guarded, pool.model.table.schema
     if proposal.given:
         base = fit(base, distinct(base.terms, proposal.given), pool.information)
     full = fit(base, distinct(base.terms, proposal.tested), pool.information)
     used = (len(base.coefficients) + len(full.coefficients) + schema.n_classes) / 2
-    return max(base.objective - full.objective, 0.0) / (1 + used / schema.n)
+    # A related column can ease the penalty by sharing a large effect, and fit no better for it.
+    drop = min(base.objective - full.objective, base.deviance - full.deviance)
+    return max(drop, 0.0) / (1 + used / schema.n)
 
 
 def _net_of_nearest(terms: Terms, pool: Pool, proposal: Proposal) -> float:
