@@ -181,3 +181,16 @@ def test_optional_libraries_are_not_imported():
         "print({'dask', 'distributed', 'matplotlib', 'polars'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_parquet_files_with_long_partitions(tmp_path, rng):
+    """Dask merges the files of a narrow read, as that of y is; and long columns are sampled."""
+    X, targets = mixed_table(160_000)
+    frame = X.assign(y=targets["binary"], **{f"more{j}": rng.normal(size=len(X)) for j in range(8)})
+    dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path)
+    lazy, eager = (
+        GreedyCMISelector().fit(table.drop(columns="y"), table["y"])
+        for table in (dd.read_parquet(tmp_path), frame)
+    )
+    assert kept(lazy) == kept(eager) == USEFUL
+    np.testing.assert_allclose(lazy.path_["score"], eager.path_["score"], rtol=0.01)

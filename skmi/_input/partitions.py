@@ -26,7 +26,8 @@ def _delayed(collection: Any) -> list[Any]:
     if hasattr(collection, "chunks"):
         whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
         return list(whole_rows.to_delayed().ravel())
-    return collection.to_delayed()
+    # A full optimisation merges the files of narrow reads, so that X and y would differ.
+    return collection.simplify().to_delayed(optimize_graph=False)
 
 
 def _n_rows(part: Any) -> int:

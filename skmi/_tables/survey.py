@@ -15,19 +15,20 @@ from .schema import RARE_LEVEL
 _SKETCH_POINTS = 4099  # about 16 to a bin, and more than there may be classes
 _MOST_LEVELS = 200_000
 _SKETCH_CUTS = rank_cuts(_SKETCH_POINTS)
+_SAMPLE = 2**14
+_GOLDEN_STEPS = np.sort(np.arange(_SAMPLE) * 0.6180339887 % 1)  # they miss any period in the rows
 
 
 def _bins(
     values: Array, weights: Array, cuts: Array, max_distinct: int
 ) -> tuple[Array, Array, bool]:
-    """Each bin's largest value; its weight, then that of the gaps; and whether values merged."""
+    """Each bin's largest value; its weight; and whether values merged. There must be no NaN."""
     if weights.size:
         order = np.argsort(values)
         values, weights = values[order], weights[order]
     else:
         values, weights = np.sort(values), np.ones(len(values))
-    known = np.searchsorted(values, np.nan)
-    values, gaps, runs = values[:known], weights[known:].sum(), weights[:known]
+    runs = weights
     if (repeated := values[1:] == values[:-1]).any():
         firsts = np.flatnonzero(np.append(True, ~repeated))
         values, runs = values[firsts], np.add.reduceat(runs, firsts)
@@ -35,7 +36,17 @@ def _bins(
     counts = np.empty(max(len(cuts) + 1, max_distinct))
     n_bins = join_runs(runs, cuts, merged, bins, counts)
     lasts = np.searchsorted(bins, np.arange(n_bins, dtype=np.uint16), "right") - 1
-    return values[lasts], np.append(counts[:n_bins], gaps), merged
+    return values[lasts], counts[:n_bins].copy(), merged
+
+
+def _sketch(values: Array, weights: Array) -> tuple[Array, Array]:
+    """Quantiles and the weight up to each. Many distinct values are judged by a sample."""
+    if len(values) > 2 * _SAMPLE and not weights.size:
+        sample = values[(_GOLDEN_STEPS * len(values)).astype(np.intp)]
+        points, counts, merged = _bins(sample, weights, _SKETCH_CUTS, _SKETCH_POINTS)
+        if merged:
+            return points, counts * (len(values) / _SAMPLE)
+    return _bins(values, weights, _SKETCH_CUTS, _SKETCH_POINTS)[:2]
 
 
 @dataclass
@@ -55,9 +66,12 @@ class ColumnSurvey:
     def of(column: Array | Labels, weights: Array) -> "ColumnSurvey":
         if not isinstance(column, Labels):
             numbers = np.asarray(column, float)
-            values, counts, _ = _bins(numbers, weights, _SKETCH_CUTS, _SKETCH_POINTS)
-            n_missing = int(np.isnan(numbers).sum()) if counts[-1] else 0
-            return ColumnSurvey(values, counts[:-1], missing=counts[-1], n_missing=n_missing)
+            gaps = np.isnan(numbers)
+            n_missing = int(np.count_nonzero(gaps))
+            missing = weights[gaps].sum() if weights.size else n_missing
+            if n_missing:
+                numbers, weights = numbers[~gaps], weights[~gaps] if weights.size else weights
+            return ColumnSurvey(*_sketch(numbers, weights), missing=missing, n_missing=n_missing)
         *counts, missing = column.counts(weights).tolist()
         levels = +Counter(dict(zip(column.levels, counts, strict=True)))
         survey = ColumnSurvey(levels=levels, missing=missing, is_text=column.is_text)
@@ -73,7 +87,7 @@ class ColumnSurvey:
             values, weights, _ = _bins(values, weights, _SKETCH_CUTS, _SKETCH_POINTS)
         return ColumnSurvey(
             values,
-            weights[: len(values)],
+            weights,
             self.levels + other.levels,
             self.missing + other.missing,
             self.n_missing + other.n_missing,
