@@ -16,6 +16,13 @@ _COLORS = {  # told apart with any kind of colour vision
     "uninformative": "#777777",
     "untestable": "#cc79a7",
 }
+_LEGEND = {  # above the axes, running left over the names if it must
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "ncols": 4,
+    "frameon": False,
+    "fontsize": "small",
+}
 _STOP_REASONS = {
     "nothing_left": "nothing left to add",
     "too_few_rows": "too few rows to tell more",
@@ -129,7 +136,7 @@ class SelectionPathDisplay:
             xlim=(0, None),
             ylim=(len(names) + 0.6, -0.6),
         )
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
+        ax.legend(**_LEGEND)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
@@ -192,7 +199,7 @@ class FeatureRankingDisplay:
         # An ID's textbook information is all chance, and must not squash the rest.
         real = alone[shown][informs[shown] | (status[shown] == "selected")]
         widest = max(real.max(initial=0), table["score"][shown].max()) or alone[shown].max() or 1
-        which = f", {len(shown):,} of {len(status):,} columns" * (len(shown) < len(status))
+        which = f"\n{len(shown):,} of {len(status):,} columns" * (len(shown) < len(status))
         ax.set(
             xlabel=f"information about the target (nats){which}",
             xlim=(0, 1.05 * widest),
@@ -207,13 +214,6 @@ class FeatureRankingDisplay:
             for s, c in _COLORS.items()
             if s in status[shown]
         ]
-        ax.legend(
-            handles=handles,
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=4,
-            frameon=False,
-            fontsize="small",
-        )
+        ax.legend(handles=handles, **_LEGEND)
         self.ax_, self.figure_ = ax, ax.figure
         return self
