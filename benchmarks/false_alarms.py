@@ -73,6 +73,12 @@ def after_a_rule(rng, n=20_000):
     return admits(X.assign(true0=a, true1=b).astype("category"), y, kinds=[GreedyCMISelector])
 
 
+def among_many_classes(rng, n=3000):
+    y = rng.integers(100, size=n)
+    X = noise(rng, n, 10).assign(true=rng.normal(size=100)[y] + rng.normal(size=n))
+    return admits(X, y, kinds=[GreedyCMISelector])
+
+
 def coin(rng, signal):
     return signal + rng.logistic(size=len(signal)) > 0
 
@@ -107,6 +113,7 @@ CASES = {
     "after signals": after_signals(1000, coin, False),
     "after signals, continuous": after_signals(1000, plus_noise(1), False),
     "after a nearly exact rule": after_a_rule,
+    "after a signal, 100 classes": among_many_classes,
     "noisy copies": after_signals(10_000, coin, True),
     "noisy copies, continuous": after_signals(5000, plus_noise(1), True),
     "noisy copies, heavy-tailed errors": after_signals(5000, plus_noise(0.5, 3), True),

@@ -118,13 +118,16 @@ def run_praznik(name, X, y, runs):
         np.vstack([X.T, y]).astype(float).tofile(file.name)
         arguments = file.name, *X.shape, name, min(PICKS, X.shape[1]), X.dtype.kind == "i", runs
         command = ["Rscript", Path(__file__).with_name("praznik.R"), *map(str, arguments)]
-        return [*map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split())]
+        printed = subprocess.check_output(command, stderr=subprocess.DEVNULL, timeout=90)
+        return [*map(float, printed.split())]
 
 
 def praznik(name, X, y):
     try:
         return tuple(run_praznik(name, X, y, 5)[:2])
-    except subprocess.CalledProcessError:  # its CMI crashes on some tables
+    except (
+        subprocess.SubprocessError
+    ):  # its CMI crashes on some tables, and takes minutes on others
         return None
 
 

@@ -20,6 +20,7 @@ from ._tables.threads import Threads
 _ALL_ROWS = np.empty(0, np.intp)
 _MOMENT_ROWS = 2**14  # centred and multiplied while they are in cache
 Column = Array | Labels
+Link = tuple[Column, Column, list[Column], int]  # x, y, what is given, and the number of rows
 
 
 def counted_entropy(labels: list[Labels], n: int) -> float:
@@ -126,26 +127,41 @@ def _conditioned(
     return method
 
 
-def _chain(
-    x: Variable, y: Variable, z: Variable, n: int
-) -> list[tuple[Column, Column, list[Column]]]:
-    """By the chain rule, I(x; y | z) as a sum over single columns. The second can be a target."""
-    xs, ys, links = _columns(x, n), _columns(y, n), []
-    for i, a in enumerate(xs):
-        for j, b in enumerate(ys):
-            if not (_can_be_target(a) or _can_be_target(b)):
-                raise ValueError(
-                    "x and y both have missing numbers or more than "
-                    f"{MAX_CLASSES:,} levels. One of them must have neither."
-                )
-            given: list[Column] = [*z.labels, *z.numbers, *xs[:i], *ys[:j]]
-            links.append((a, b, given) if _can_be_target(b) else (b, a, given))
+def _rows_of(column: Column, rows: Array) -> Column:
+    return Labels(column.codes[rows], column.levels) if isinstance(column, Labels) else column[rows]
+
+
+def _links(a: Column, b: Column, given: list[Column], n: int) -> list[Link]:
+    """I(a; b | given) in terms whose second column can be a target."""
+    if _can_be_target(b) or _can_be_target(a):
+        return [(a, b, given, n) if _can_be_target(b) else (b, a, given, n)]
+    a, b = (b, a) if isinstance(b, Labels) else (a, b)
+    if isinstance(b, Labels):
+        raise ValueError(f"x and y both have more than {MAX_CLASSES:,} levels; only one may.")
+    # What a says about where b has gaps, and then about b where it has none.
+    gaps = np.isnan(b)
+    links: list[Link] = [(a, Labels(gaps.astype(np.intp), [False, True]), given, n)]
+    if (known := np.flatnonzero(~gaps)).size:
+        links.append(
+            (_rows_of(a, known), b[known], [_rows_of(c, known) for c in given], len(known))
+        )
     return links
 
 
+def _chain(x: Variable, y: Variable, z: Variable, n: int) -> list[Link]:
+    """By the chain rule, I(x; y | z) as a sum over single columns."""
+    xs, ys = _columns(x, n), _columns(y, n)
+    return [
+        link
+        for i, a in enumerate(xs)
+        for j, b in enumerate(ys)
+        for link in _links(a, b, [*z.labels, *z.numbers, *xs[:i], *ys[:j]], n)
+    ]
+
+
 def adaptive_information(x: Variable, y: Variable, z: Variable, n: int) -> float:
-    def gain(a: Column, b: Column, given: list[Column]) -> float:
-        method = _conditioned(a, b, given, n, threads) if _can_be_target(b) else None
+    def gain(a: Column, b: Column, given: list[Column], rows: int) -> float:
+        method = _conditioned(a, b, given, rows, threads) if _can_be_target(b) else None
         if method is None or not method.path:
             return 0.0 if method is None else float(method.mutual_info[0])
         step = method.propose(np.array([0]), 0.05, 1, True)
@@ -156,7 +172,10 @@ def adaptive_information(x: Variable, y: Variable, z: Variable, n: int) -> float
 
     # A model of either side gives a lower bound, so the greater is the better, and symmetric.
     with Threads() as threads:
-        return sum(max(gain(a, b, given), gain(b, a, given)) for a, b, given in _chain(x, y, z, n))
+        return sum(
+            max(gain(a, b, given, rows), gain(b, a, given, rows)) * rows / n
+            for a, b, given, rows in _chain(x, y, z, n)
+        )
 
 
 def adaptive_test(x: Variable, y: Variable, z: Variable, n: int) -> tuple[float, float, float]:
@@ -168,7 +187,7 @@ def adaptive_test(x: Variable, y: Variable, z: Variable, n: int) -> tuple[float,
     links, results = _chain(x, y, z, n), [(1.0, 0.0, 0.0)]
     with Threads() as threads:
         for link in links:
-            method = _conditioned(*link, n, threads)
+            method = _conditioned(*link, threads)
             if method and (best := method.test(0)):
                 results.append((best.pvalue, -best.statistic, best.dof))
     pvalue, negated, dof = min(results)

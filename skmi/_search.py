@@ -72,12 +72,12 @@ def greedy_search(
     def level() -> float:
         return float(rule.level(len(method.path) - len(include), n_tested))
 
-    def advance() -> str | None:
+    def advance(candidates: Array) -> str | None:
         insist = len(method.path) < rule.least
-        if not remaining.any():
+        if not candidates.size:
             return "nothing_left"
         room = rule.most - len(method.path)
-        step = method.propose(np.flatnonzero(remaining), level(), room, insist)
+        step = method.propose(candidates, level(), room, insist)
         if step is None:
             return _why_no_more(schema, level())
         if not insist and max(step.score, step.promised) < rule.threshold:
@@ -103,7 +103,7 @@ def greedy_search(
             full = "max_features" if rule.automatic else "n_features_to_select"
             reason = full if remaining.any() or not rule.automatic else "nothing_left"
         else:
-            reason = as_task(advance)
+            reason = as_task(lambda: advance(np.flatnonzero(remaining)))
 
     picks = [step.column for step in method.path[len(include) :]]
     if rule.automatic and reason != "callback" and len(method.path) > rule.least and picks:
@@ -111,6 +111,10 @@ def greedy_search(
         if dropped := dropped[: len(method.path) - rule.least]:
             replay(set(picks) - set(dropped))
             remaining[dropped] = True
+            # Several columns may each be needless beside the others, and yet not all at once.
+            returning = np.sort(dropped)
+            while advance(returning[remaining[returning]]) is None:
+                pass
 
     tests = method.given_selection(np.flatnonzero(remaining))
     significant = remaining & (tests.pvalue <= level())

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 from scipy.special import rel_entr, xlogy
 
 from . import _estimates as estimates
@@ -244,6 +245,8 @@ def realized_information(y: Any, x: Any, *, base: float | None = None) -> dict[A
 
 
 def _distributions(p: Any, q: Any) -> list[Array]:
+    if is_pandas_series(p) and is_pandas_series(q):  # value_counts() sorts each by its own counts
+        p, q = p.align(q, fill_value=0)
     arrays = [np.asarray(values, float) for values in (p, q)]
     if arrays[0].shape != arrays[1].shape:
         raise ValueError(f"p has the shape {arrays[0].shape}, but q has {arrays[1].shape}.")
@@ -259,7 +262,8 @@ def kl_divergence(p: Any, q: Any, *, base: float | None = None) -> float:
     Parameters
     ----------
     p, q : array-like
-        Probabilities or counts of the same outcomes, in the same order. Each is scaled to sum to 1.
+        Probabilities or counts of the same outcomes: in the same order, or as pandas series,
+        which are paired by label. Each is scaled to sum to 1.
     base : float, default=None
         2 gives bits. The default gives nats.
 
@@ -283,7 +287,8 @@ def cross_entropy(p: Any, q: Any, *, base: float | None = None) -> float:
     Parameters
     ----------
     p, q : array-like
-        Probabilities or counts of the same outcomes, in the same order. Each is scaled to sum to 1.
+        Probabilities or counts of the same outcomes: in the same order, or as pandas series,
+        which are paired by label. Each is scaled to sum to 1.
     base : float, default=None
         2 gives bits. The default gives nats.
 

@@ -14,7 +14,7 @@ from skmi._methods.adaptive.scout import Depth
 from skmi._methods.adaptive.verdict import _likelihood_ratio
 from skmi._tables.threads import ONE_THREAD
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some columns have too many")
+pytestmark = pytest.mark.filterwarnings("ignore:Some columns do not look")
 
 
 def assert_rare(alarm, repeats=60):
@@ -74,6 +74,13 @@ def test_after_real_signals(continuous):
         return support.sum() > 2
 
     assert_rare(alarm)
+
+
+def test_interactions_with_a_pick_do_not_pass_by_chance_among_many_classes(rng):
+    y = rng.integers(200, size=6000)
+    X = rng.normal(size=(6000, 12))
+    X[:, 0] += rng.normal(size=200)[y]
+    assert GreedyCMISelector(target_type="categorical").fit(X, y).selection_order_.tolist() == [0]
 
 
 def test_noisy_copies_do_not_patch_the_model_of_a_nearly_exact_target():

@@ -199,3 +199,19 @@ def test_fractional_weights_mean_importance_at_any_scale(kind, rng):
     selector = kind().fit(table, y, weights)
     assert kept(selector) == {"x1"}
     assert_same_fit(selector, kind().fit(table, y, weights * 12345.6))
+
+
+def test_a_target_of_numbers_stored_as_text(kind):
+    y = TARGETS["continuous"].round(2)
+    assert_same_fit(kind().fit(X, y.astype(str)), kind().fit(X, y))
+    with pytest.raises(ValueError, match="3 missing"):
+        kind().fit(X, ["?"] * 3 + y.astype(str).tolist()[3:])
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"), [("{}", "such as '#DIV/0!'"), ("{},5", "numbers stored")]
+)
+def test_recurring_numbers_that_cannot_be_read_are_named(kind, cells, cause):
+    column = ["#DIV/0!", *(cells.format(i % 30) for i in X.index[1:])]
+    with pytest.warns(UserWarning, match=f"'odd': .*{cause}"):
+        kind().fit(X.assign(odd=column), TARGETS["binary"])

@@ -194,3 +194,12 @@ def test_parquet_files_with_long_partitions(tmp_path, rng):
     )
     assert kept(lazy) == kept(eager) == USEFUL
     np.testing.assert_allclose(lazy.path_["score"], eager.path_["score"], rtol=0.01)
+
+
+def test_set_output_computes_the_kept_columns_with_their_types():
+    X, targets = mixed_table()
+    lazy = partitioned(X, [1000])
+    selector = GreedyCMISelector().set_output(transform="pandas")
+    found = selector.fit(lazy, targets["continuous"].round(1).astype(str)).transform(lazy)
+    assert selector.target_type_ == "continuous"
+    pd.testing.assert_frame_equal(found, lazy[selector.get_feature_names_out().tolist()].compute())

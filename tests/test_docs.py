@@ -29,7 +29,7 @@ def _away_from_the_checkout(tmp_path, monkeypatch):
     [
         ("quickstart", "worst perimeter"),
         ("tuned_pipeline", r"minutes_on_hold .* redundant +calls"),
-        ("informative_words", r"words:( (?!word)\w+){5,7}\n"),
+        ("informative_words", r"words:( (?!word)\w+){6}\n"),
         ("ranking_with_plots", "redundant +worst perimeter"),
     ],
 )

@@ -120,7 +120,7 @@ def test_the_search_takes_the_highest_information_given_all_the_picks(
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("target", ["b", "u"])
-@pytest.mark.filterwarnings("ignore:Some columns have too many")
+@pytest.mark.filterwarnings("ignore:Some columns do not look")
 def test_degenerate_columns_are_never_admitted(frame, method, target):
     odd = {
         "sum": frame["v"] - 2 * frame["w"],

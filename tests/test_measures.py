@@ -101,3 +101,16 @@ def test_divergences(rng):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_gaps_on_both_sides(rng):
+    x, noise, other = rng.normal(size=(3, 5000))
+    x, y, other = (np.where(rng.random(5000) < 0.1, np.nan, v) for v in (x, x + noise, other))
+    assert mutual_info(x, y) == pytest.approx(0.81 * np.log(2) / 2, rel=0.1)
+    assert g_test(x, y).pvalue < 1e-9 < 0.05 < g_test(x, other).pvalue
+
+
+def test_series_of_counts_are_paired_by_label():
+    p, q = (pd.Series(list(text)).value_counts() for text in ("aaab", "abbb"))
+    assert kl_divergence(p, q) == pytest.approx(np.log(3) / 2)
+    assert cross_entropy(p, q[:1]) == np.inf

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skmi import GreedyCMISelector, MutualInfoSelector
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some columns have too many")
+pytestmark = pytest.mark.filterwarnings("ignore:Some columns do not look")
 seeded = settings(max_examples=120, deadline=None, derandomize=True, database=None)
 
 POOLS = st.one_of(

@@ -13,7 +13,7 @@ from skmi import GreedyCMISelector, MutualInfoSelector
 
 
 @pytest.mark.parametrize("n", [12, 200, 5000])
-@pytest.mark.filterwarnings("ignore:Some columns have too many")
+@pytest.mark.filterwarnings("ignore:Some columns do not look")
 def test_categorical_information_is_the_textbook_value(kind, n, rng):
     y = np.arange(n) % 3
     X = pd.DataFrame(

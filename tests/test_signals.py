@@ -103,3 +103,11 @@ def test_a_fixed_number_goes_on_after_the_classes_separate(rng):
     X = rng.normal(size=(200, 300))
     X[:, :8] += y[:, None] * np.array([12, *[1] * 7])
     assert kept(GreedyCMISelector(8).fit(X, y)) == {f"x{j}" for j in range(8)}
+
+
+def test_no_significant_column_is_left_out_among_near_duplicates(rng):
+    size = rng.normal(size=30_000)
+    sides = size[:, None] + 0.03 * rng.normal(size=(30_000, 4))
+    grade = rng.integers(6, size=30_000)
+    y = sides @ [3, 1, 1, 1] + 0.3 * grade + 0.02 * rng.normal(size=30_000)
+    assert GreedyCMISelector().fit(np.column_stack([sides, grade]), y).support_.all()

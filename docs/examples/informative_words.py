@@ -8,17 +8,13 @@ from sklearn.pipeline import make_pipeline
 
 from skmi import GreedyCMISelector
 
-# Simulated reviews: filler, and a few remarks that mostly match the verdict.
+# Simulated reviews: filler, and remarks that are likelier with one verdict than with the other.
 rng = np.random.default_rng(0)
 filler = np.array([f"word{i}" for i in range(5000)])
-remarks = ["awful", "broke", "refund", "waste of money"], ["superb", "sturdy", "highly recommended"]
-both = [*remarks[0], *remarks[1]]
+remarks = np.array(["awful", "refund", "waste of money", "superb", "sturdy", "highly recommended"])
+chances = np.array([[0.4] * 3 + [0.05] * 3, [0.05] * 3 + [0.4] * 3])
 y = rng.integers(2, size=4000)
-moods, lengths = y ^ (rng.random(len(y)) < 0.1), rng.integers(1, 4, len(y))
-reviews = [
-    " ".join([*rng.choice(filler, 30), *rng.choice(remarks[mood], length), *rng.choice(both, 1)])
-    for mood, length in zip(moods, lengths, strict=True)
-]
+reviews = [" ".join([*rng.choice(filler, 30), *remarks[rng.random(6) < chances[k]]]) for k in y]
 
 train, test, y_train, y_test = train_test_split(reviews, y, random_state=0)
 pipeline = make_pipeline(TfidfVectorizer(), GreedyCMISelector(), LogisticRegression())

@@ -84,6 +84,8 @@ def read_column(x: Any, name: str) -> Array | Labels:
         return _read_pandas_column(x, name)
     if is_series(x):
         return _read_series(nw.from_native(x, series_only=True), name)
+    if isinstance(x, str):
+        raise ValueError(f"{name} must be a column, and not its name: pass frame[{x!r}].")
     if not (is_frame(x) or scipy.sparse.issparse(x)):
         x = as_array(x)
         if x.ndim == 1:

@@ -115,7 +115,7 @@ def settle_text(raw: RawTable, weights: Array, reading: Reading) -> None:
             causes[j] = cause
         if numbers:
             parse_text(raw, j)
-    text.warn_of_rare_levels(causes, reading.names)
+    text.warn_of_text(causes, reading.names)
 
 
 def distinct_values(values: Array, weights: Array) -> tuple[Array, Array]:
@@ -141,6 +141,13 @@ def load_table(X: Any, y: Any, sample_weight: Any, reading: Reading, threads: Th
 
     target = raw.column(raw.n_columns - 1)
     row_counts = weights if repeats else NO_WEIGHTS
+    if (
+        isinstance(target, Labels)
+        and target.is_text
+        and text.is_quantity(target.levels, target.counts(row_counts)[:-1], reading.target_type)
+    ):
+        parse_text(raw, raw.n_columns - 1)
+        target = raw.column(raw.n_columns - 1)
     if isinstance(target, Labels):
         values, counts = NO_WEIGHTS, target.counts(NO_WEIGHTS)[:-1]
     else:

@@ -13,7 +13,10 @@ from .containers import is_dask, is_frame
 def take_columns(X: Any, columns: Array, container: str) -> Any:
     """The chosen columns. Only they are converted, and only if `container` calls for it."""
     if is_dask(X):
-        return X.iloc[:, columns.tolist()] if hasattr(X, "iloc") else X[:, columns]
+        lazy = X.iloc[:, columns.tolist()] if hasattr(X, "iloc") else X[:, columns]
+        if container == "default":
+            return lazy
+        X, columns = lazy.compute(), np.arange(len(columns))
     if scipy.sparse.issparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[:, columns]
     if not is_frame(X):

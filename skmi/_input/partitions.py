@@ -130,21 +130,25 @@ def _code_counts(block: Block, sizes: Array) -> Array:
 def _settle_text(columns: list[ColumnSurvey], per_weight: float, reading: Reading) -> list[int]:
     """Warn of columns with too many levels, and return those that hold numbers as text."""
     causes, parsed = {}, []
-    for j, column in enumerate(columns[:-1]):
-        if column.forgotten:
-            if column.forgotten > column.levels.total():
-                causes[j] = text.cause_of_rarity(column.examples)
-            continue
+    for j, column in enumerate(columns):
         levels, weights = list(column.levels), np.fromiter(column.levels.values(), float)
-        parsable = column.is_text and not reading.is_declared(j)
-        numbers, cause = text.judge(levels, weights * per_weight, parsable)
+        counts, numbers, cause = weights * per_weight, False, None
+        if j == len(reading.names):
+            parsable = column.is_text and not column.forgotten
+            numbers = parsable and text.is_quantity(levels, counts, reading.target_type)
+        elif not column.forgotten:
+            parsable = column.is_text and not reading.is_declared(j)
+            numbers, cause = text.judge(levels, counts, parsable)
+        elif column.forgotten > column.levels.total():
+            cause = text.cause_of_rarity(column.examples)
         if cause:
             causes[j] = cause
         if numbers:
             columns[j] = ColumnSurvey.of(np.array([*map(text.parse_number, levels)]), weights)
+            columns[j].n_missing = column.n_missing + int(np.ceil(columns[j].missing * per_weight))
             columns[j].missing += column.missing
             parsed.append(j)
-    text.warn_of_rare_levels(causes, reading.names)
+    text.warn_of_text(causes, reading.names)
     return parsed
 
 
@@ -161,13 +165,13 @@ def load_partitions(
     check_not_empty((n_rows, len(reading.names)))
 
     per_weight = 1.0 if summary.whole else n_rows / summary.total
+    parsed = _settle_text(columns, per_weight, reading)
     target, (values, weights) = columns[-1], columns[-1].distinct()
     labelled = bool(target.levels or target.forgotten)
     classes = reading.target_is_categorical(labelled, values, weights * per_weight)
     check_target(
         target.n_missing, len(target.levels) + len(values) + int(target.forgotten), classes
     )
-    parsed = _settle_text(columns, per_weight, reading)
     mask = reading.categorical_mask(
         [j for j, c in enumerate(columns) if c.levels or c.forgotten], classes
     )

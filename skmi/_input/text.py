@@ -21,7 +21,8 @@ _CAUSES = {
     ),
 }
 _READ_AS_NUMBERS = "numbers stored as text (they were read as numbers)"
-_IDENTIFIERS = "identifiers or free text (drop them, or turn them into features)"
+_DIGITS = "identifiers or numbers stored as text, too varied to test (drop or convert them)"
+_IDENTIFIERS = "identifiers or free text, too varied to test (drop them, or derive features)"
 
 
 def _is_placeholder(level: Any) -> bool:
@@ -38,7 +39,7 @@ def _is_mostly_rare(counts: Array) -> bool:
     return counts.size > FEW_VALUES and counts[counts >= RARE_LEVEL].sum() < counts.sum() / 2
 
 
-def _holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
+def holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
     """Whether text should be read as numbers. Plain digits may be codes, so they need a reason."""
     try:
         numbers = np.fromiter(map(parse_number, levels), float)
@@ -54,26 +55,50 @@ def _holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
     return known.size < numbers.size or (_is_mostly_rare(counts) and counts.max() > 1)
 
 
-def cause_of_rarity(levels: Sequence[Any]) -> str:
-    sample = [str(level) for level in levels[:50]]
+def _is_number(level: str) -> bool:
+    try:
+        parse_number(level)
+    except ValueError:
+        return False
+    return True
+
+
+def _misreading(levels: Sequence[Any]) -> str | None:
+    """What the levels look like, if not like categories."""
+    sample = [str(level) for level in levels[:200]]
+    odd = [level for level in sample if not _is_number(level)]
+    if len(odd) < len(sample) / 10:
+        stray = next((level for level in map(str, levels) if not _is_number(level)), None)
+        if stray is not None:
+            return f"numbers mixed with text such as {stray[:20]!r} (convert them to numbers)"
     for cause, pattern in _CAUSES.items():
-        if sum(bool(pattern.match(level)) for level in sample) > len(sample) / 2:
+        if odd and sum(bool(pattern.match(level)) for level in sample) > len(sample) / 2:
             return cause
-    numeric = sum(level.strip().isdigit() for level in sample) > len(sample) / 2
-    return (
-        "identifiers or numbers stored as text (drop or convert them)" if numeric else _IDENTIFIERS
-    )
+    return None
+
+
+def cause_of_rarity(levels: Sequence[Any]) -> str:
+    digits = all(str(level).strip().isdigit() for level in levels[:50])
+    return _misreading(levels) or (_DIGITS if digits else _IDENTIFIERS)
 
 
 def judge(levels: Sequence[Any], counts: Array, parsable: bool) -> tuple[bool, str | None]:
-    """Whether to read these levels as numbers; and if they are too many to test, the cause."""
-    numbers = parsable and _holds_numbers(levels, counts)
-    if not _is_mostly_rare(counts):
-        return numbers, None
-    return numbers, _READ_AS_NUMBERS if numbers else cause_of_rarity(levels)
+    """Whether to read these levels as numbers; and what to warn of, if anything."""
+    if parsable and holds_numbers(levels, counts):
+        return True, _READ_AS_NUMBERS if _is_mostly_rare(counts) else None
+    if _is_mostly_rare(counts):
+        return False, cause_of_rarity(levels)
+    return False, _misreading(levels) if parsable and len(levels) > FEW_VALUES else None
 
 
-def warn_of_rare_levels(causes: dict[int, str], names: Sequence[Any]) -> None:
+def is_quantity(levels: Sequence[Any], counts: Array, target_type: str) -> bool:
+    """Whether a text target should be read as numbers."""
+    if target_type == "continuous":
+        return all(map(_is_number, map(str, levels)))
+    return target_type == "auto" and len(levels) > FEW_VALUES and holds_numbers(levels, counts)
+
+
+def warn_of_text(causes: dict[int, str], names: Sequence[Any]) -> None:
     """One warning for all the columns."""
     if not causes:
         return
@@ -81,5 +106,5 @@ def warn_of_rare_levels(causes: dict[int, str], names: Sequence[Any]) -> None:
         f"{', '.join(repr(names[j]) for j in sorted(causes) if causes[j] == cause)}: {cause}"
         for cause in dict.fromkeys(causes.values())
     ]
-    message = "Some columns have too many distinct values to be tested as categories. "
+    message = "Some columns do not look like categories. "
     warnings.warn(message + "; ".join(lines) + ".", UserWarning, stacklevel=2)

@@ -27,10 +27,10 @@ _LAST_REFINEMENT_BAR = 0.005  # with no candidate left: of the deviance
 _SLACK = 0.005  # of a pick's gain, which its fit may leave undone
 _UNRELATED = 0.8  # novelty
 _USUAL_ALPHA = 0.05
+_RECHECK_AFTER_FALL = 16  # in the leader's surprise
+# For the guesses that fill a fixed number of places once nothing is significant:
+_MOST_GUESSES = 500  # columns still screened
 _PRIOR_WEIGHT = 4.0
-_MOST_GUESSES = 500
-_RECHECK_AFTER_FALL = 16
-_NOV = 0.25
 _DOUBT = 3.0  # surprise taken off a guess that rests on an interaction
 
 
@@ -144,7 +144,7 @@ class AdaptiveMethod:
             if needed.get(column, 0) > 2 * -2 * np.log(level):
                 continue
             others = [j for j in selected if j != column]
-            reduced = without_column(self.terms, model, column, information)
+            reduced = without_column(self.terms, self.null, model, column, information)
             scout = Scout(self.terms, self._marginal, information)
             pool = scout.look(reduced, others, np.array([column]), Depth.THOROUGH)
             if is_copy(self.table, column, others) or not first_significant(
@@ -272,6 +272,9 @@ class AdaptiveMethod:
             gain = statistic
         elif not significant:  # a fit to noise can gain more than its test allows
             gain = min(gain, statistic)
+        elif not self.schema.n_classes and 2 * statistic < n:
+            # More than the mean and the spread could both give is the refitting of earlier terms.
+            gain = min(gain, -n * np.log1p(-2 * statistic / n))
         score = max(gain - dof, 0.0) / (2 * n)
         return Step(
             column, score, statistic, dof, significant, proposal.partner, plan=_Plan(model, gain)
@@ -285,7 +288,7 @@ class AdaptiveMethod:
         prior = self._prior()
 
         def merit(p: Proposal) -> float:
-            return p.surprise + prior[p.column] * p.novelty**_NOV - _DOUBT * (p.partner >= 0)
+            return p.surprise + prior[p.column] * p.novelty**0.25 - _DOUBT * (p.partner >= 0)
 
         ranked = sorted(pool.candidates, key=merit, reverse=True)
         return next((p for p in ranked if not self._is_copy(p.column)), None)

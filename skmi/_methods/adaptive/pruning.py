@@ -7,12 +7,17 @@ from .model import Information, Model, fit
 from .terms import Terms, distinct
 
 
-def without_column(terms: Terms, model: Model, column: int, information: Information) -> Model:
+def without_column(
+    terms: Terms, null: Model, model: Model, column: int, information: Information
+) -> Model:
     """The refitted model. Interactions among the other columns stay."""
     kept = [term for term in model.terms if column not in term.columns]
     rests = [sorted(set(t.columns) - {column}) for t in model.terms if column in t.columns]
     shared = [terms.joint(tuple(rest)) for rest in rests if len(rest) > 1]
-    return fit(model, distinct(kept, shared), information)
+    rest = model.with_terms(distinct(kept, shared))
+    if rest.objective > null.objective:  # the other terms only made sense beside this column's
+        return fit(null, rest.terms)
+    return fit(rest, rest.terms, information)
 
 
 def clearly_needed(model: Model, information: Information) -> dict[int, float]:

@@ -13,6 +13,7 @@ from .evidence import Views, surprise
 from .model import Information, Model
 from .terms import Term, distinct
 
+_COLLINEAR = 0.05
 _JITTER = 1e-10
 
 
@@ -117,6 +118,10 @@ def _test_together(
     (blocks, gradient), gram = net.of(at), net.gram
     values, vectors = np.linalg.eigh(blocks)
     values[values < 1e3 * _JITTER * gram[:, :1, :1] + 1e-9] = 0
+    # Little variance counts as a fraction of a degree of freedom, which is right for a rare cell.
+    # What is left between nearly collinear terms would add a whole one to the statistic.
+    unnetted = (gram[:, at, at][:, :, None] @ vectors**2)[:, :, 0]
+    values[values < np.minimum(_COLLINEAR * unnetted, FULL_INFORMATION)] = 0
     along = (gradient[:, :, None] @ vectors)[:, :, 0]
     along *= np.where(values > 0, values, np.inf) ** -0.5
     # The symmetric root, so that outputs can be mixed whatever the order of a column's levels.
