@@ -13,14 +13,20 @@ import peers
 import scipy.sparse
 from workloads import WORKLOADS, floats
 
+from skmi import GreedyCMISelector
+
 FORWARD = "praznik CMIM", "praznik JMI", "praznik CMI", "mrmrs", "fastcan", "fast_select"
 
 
 def time_all(X, y):
     numbers = peers.as_numbers(X)
-    sparse, has_gaps = scipy.sparse.issparse(X), numbers is not X
+    sparse = scipy.sparse.issparse(X)
+    all_floats = numbers is X and not sparse and X.dtype.kind == "f"
     for name, run in peers.OWN.items():
-        yield name, run(numbers if has_gaps and "Gaussian" in name else X, y)
+        if all_floats or "Gaussian" not in name:
+            yield name, run(X, y)
+    if sparse:
+        yield "skmi greedy, 50", peers.skmi(GreedyCMISelector(50), X, y)
     for name, run in peers.installed_peers().items():
         if name in peers.TAKES_SPARSE or not sparse:
             yield name, run(numbers, y)

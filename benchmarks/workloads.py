@@ -33,6 +33,11 @@ def integers(n_rows, n_columns):
     return (X > -0.5).astype(np.int64) + (X > 0.5), y
 
 
+def binary(n_rows, n_columns):
+    X, y = floats(n_rows, n_columns)
+    return (X > 0).astype(np.int64), y
+
+
 def mixed(n_rows, n_columns, library):
     """A quarter of the columns are text, and a quarter have gaps."""
     X, y = floats(n_rows, n_columns)
@@ -72,6 +77,7 @@ WORKLOADS = {
     "tall": lambda: floats(1_000_000, 100),
     "wide": lambda: floats(500, 20_000),
     "integers": lambda: integers(100_000, 500),
+    "binary": lambda: binary(100_000, 500),
     "pandas": lambda: mixed(100_000, 200, "pandas"),
     "polars": lambda: mixed(100_000, 200, "polars"),
     "10 classes": lambda: floats(100_000, 500, 10),

@@ -39,11 +39,12 @@ class DenseCodes:
     def histogram(self, columns: Array, *layout: Any, out: Array) -> None:
         dense_histogram(self.codes, columns, *layout, out, width_of(out))
 
-    def entries(self, columns: Array) -> tuple[Array, Array, Array, Array | None]:
-        """Entries per column, their rows and codes, and each column's code in the other rows."""
-        n_rows = self.codes.shape[1]
-        rows = np.tile(np.arange(n_rows), len(columns))
-        return np.full(len(columns), n_rows), rows, self.codes[columns].ravel(), None
+    def entries(self, columns: Array, wanted: Array) -> tuple[Array, Array, Array, Array | None]:
+        """In the `wanted` rows: the entries per column, their rows and their codes. Then each
+        column's code where it has no entry."""
+        rows = np.flatnonzero(wanted)
+        codes = self.codes[columns].take(rows, axis=1).ravel()
+        return np.full(len(columns), len(rows)), np.tile(rows, len(columns)), codes, None
 
 
 @dataclass
@@ -74,9 +75,11 @@ class SparseCodes:
         stored = self.starts, self.rows, self.codes, self.zero_codes
         sparse_histogram(*stored, columns, *layout, totals.ravel(), out, width_of(out))
 
-    def entries(self, columns: Array) -> tuple[Array, Array, Array, Array | None]:
+    def entries(self, columns: Array, wanted: Array) -> tuple[Array, Array, Array, Array | None]:
         sizes = self.starts[columns + 1] - self.starts[columns]
         stored = ragged_range(self.starts[columns], sizes)
+        kept = wanted[self.rows[stored]]
+        sizes, stored = np.diff(starts_of(kept)[starts_of(sizes)]), stored[kept]
         return sizes, self.rows[stored], self.codes[stored], self.zero_codes[columns]
 
 

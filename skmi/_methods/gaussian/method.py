@@ -49,19 +49,23 @@ class GaussianMethod:
     def restart(self) -> None:
         self.path: list[Step] = []
         self._variables = [] if self.schema.n_classes else [self.schema.target]
-        self._set_strata(CellTree())
+        self._set_strata(CellTree(), np.array([np.inf]))
 
-    def _extended(self, tree: CellTree, column: int) -> CellTree:
+    def _extended(self, tree: CellTree, column: int) -> tuple[CellTree, Array]:
+        """The cells split by one more column, and the rows in each."""
         size = int(self.schema.sizes[column])
-        keys = self.table.sum(branches, tree, column, size).keys
-        return CellTree((*tree.columns, column), (*tree.sizes, size), (*tree.keys, keys))
+        found = self.table.sum(branches, tree, column, size)
+        grown = CellTree((*tree.columns, column), (*tree.sizes, size), (*tree.keys, found.keys))
+        return grown, found.sums
 
-    def _set_strata(self, strata: CellTree) -> None:
+    def _set_strata(self, strata: CellTree, n_rows: Array) -> None:
         """New cells, for which nothing has been summed yet."""
         self._strata, n_classes = strata, self.schema.n_classes
-        self._tree = self._extended(strata, self.schema.target) if n_classes else strata
+        self._tree = self._extended(strata, self.schema.target)[0] if n_classes else strata
         keys = self._tree.keys[-1] if n_classes else np.arange(len(strata))
         self._stratum, self._class = np.divmod(keys, max(n_classes, 1))
+        # Nothing can inform in a stratum of one row or one class, and soon most are such.
+        self._varies = (np.bincount(self._stratum) if n_classes else n_rows)[self._stratum] > 1
         self._moments: Array | None = None
         self._products: list[Array] = []  # x squared, then x times 1 and each variable
         self._by_level: dict[int, tuple[Array, Array]] = {}
@@ -79,7 +83,7 @@ class GaussianMethod:
         self.path.append(step)
         column = step.column
         if not self.schema.ordered[column]:
-            self._set_strata(self._extended(self._strata, column))
+            self._set_strata(*self._extended(self._strata, column))
             return
         given = [j for j in self._variables if j != self.schema.target]
         if not step.dof:  # conditioning on a collinear column would make every cell singular
@@ -155,6 +159,8 @@ class GaussianMethod:
 
     def _categorical(self, wanted: Array) -> Iterator[tuple[Array, Cells]]:
         schema, n_cells, size = self.schema, len(self._tree), len(self._variables) + 1
+        if not self._varies.any():
+            return
         # The batches must not change while the cells stay, so they hold every such column.
         every = np.flatnonzero(~schema.ordered[:-1])
         n_rows = self.table.n_stored / (schema.target + 1)
@@ -167,7 +173,7 @@ class GaussianMethod:
             known = 0 if moments is None else moments.shape[1]
             if known < size:
                 where = self._centres, self._tree, self._variables
-                found = self.table.sum(level_moments, *where, known, columns, offsets)
+                found = self.table.sum(level_moments, *where, known, columns, offsets, self._varies)
                 keys, moments = found.keys, _grown(moments, found.sums)
             assert moments is not None
             if moments.size + sum(kept.size for _, kept in self._by_level.values()) < _KEPT_VALUES:

@@ -156,13 +156,19 @@ def level_moments(
     first: int,
     candidates: Array,
     offsets: Array,
+    live: Array,
 ) -> KeyedSums:
-    """Like `cell_moments`, by the key (offset + a candidate's level) * cells + cell."""
+    """Like `cell_moments`, by the key (offset + a candidate's level) * cells + cell.
+
+    Cells that are not `live` are not split by level.
+    """
     variables, cells, n_cells = _variables(block, centres, columns), tree.cells(block), len(tree)
     shape = (len(columns) + 1 - first, len(columns) + 1)
     found = []
     for part, places in block.by_part(candidates):
-        sizes, rows, codes, unstored = part.entries(block.index_in_part[candidates[places]])
+        sizes, rows, codes, unstored = part.entries(
+            block.index_in_part[candidates[places]], live[cells]
+        )
         keys, positions = number_keys(
             (offsets[places].repeat(sizes) + codes) * n_cells + cells[rows]
         )
