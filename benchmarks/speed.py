@@ -48,16 +48,16 @@ def draw(seconds, path):
 
     panels = {
         "Ranking": ["skmi rank", "praznik MIM", "mutual_info_*"],
-        "20 forward picks": ["skmi greedy", "praznik CMIM", "mrmrs", "fastcan", "praznik CMI"],
+        "20 forward picks": ["skmi greedy", "praznik CMIM", "mrmrs", "fastcan"],
     }
     figure, axes = plt.subplots(1, 2, figsize=(10, 4.8), sharey=True, layout="constrained")
     for ax, (title, names) in zip(axes, panels.items(), strict=True):
-        for (name, times), marker in zip(seconds.filter(names).items(), "osD^v", strict=False):
+        for (name, times), marker in zip(seconds.filter(names).items(), "osD^", strict=False):
             own = name.startswith("skmi")
             ax.plot(times, seconds.index, marker, label=name, ms=9 if own else 5, zorder=3 - own)
         ax.set(xscale="log", xlabel=f"{title}: seconds (less is better)")
         ax.grid(alpha=0.3)
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
     axes[0].invert_yaxis()
     figure.savefig(path, dpi=90)
 
