@@ -51,6 +51,7 @@ def sklearn_mi(X, y):
     kind = "regression" if is_regression(y) else "classif"
     score = getattr(feature_selection, f"mutual_info_{kind}")
     discrete = X.dtype.kind == "i"
+    score(np.arange(200.0).reshape(100, 2), np.arange(100) % 2, n_jobs=-1)  # starts its workers
     return on_a_sample(
         lambda part: measure(lambda: score(part, y, discrete_features=discrete, n_jobs=-1)),
         X,
