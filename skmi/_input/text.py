@@ -39,7 +39,7 @@ def _is_mostly_rare(counts: Array) -> bool:
     return counts.size > FEW_VALUES and counts[counts >= RARE_LEVEL].sum() < counts.sum() / 2
 
 
-def holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
+def _holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
     """Whether text should be read as numbers. Plain digits may be codes, so they need a reason."""
     try:
         numbers = np.fromiter(map(parse_number, levels), float)
@@ -84,7 +84,7 @@ def cause_of_rarity(levels: Sequence[Any]) -> str:
 
 def judge(levels: Sequence[Any], counts: Array, parsable: bool) -> tuple[bool, str | None]:
     """Whether to read these levels as numbers; and what to warn of, if anything."""
-    if parsable and holds_numbers(levels, counts):
+    if parsable and _holds_numbers(levels, counts):
         return True, _READ_AS_NUMBERS if _is_mostly_rare(counts) else None
     if _is_mostly_rare(counts):
         return False, cause_of_rarity(levels)
@@ -95,7 +95,7 @@ def is_quantity(levels: Sequence[Any], counts: Array, target_type: str) -> bool:
     """Whether a text target should be read as numbers."""
     if target_type == "continuous":
         return all(map(_is_number, map(str, levels)))
-    return target_type == "auto" and len(levels) > FEW_VALUES and holds_numbers(levels, counts)
+    return target_type == "auto" and len(levels) > FEW_VALUES and _holds_numbers(levels, counts)
 
 
 def warn_of_text(causes: dict[int, str], names: Sequence[Any]) -> None:

@@ -25,10 +25,9 @@ def _bins(
     """Each bin's largest value; its weight; and whether values merged. There must be no NaN."""
     if weights.size:
         order = np.argsort(values)
-        values, weights = values[order], weights[order]
+        values, runs = values[order], weights[order]
     else:
-        values, weights = np.sort(values), np.ones(len(values))
-    runs = weights
+        values, runs = np.sort(values), np.ones(len(values))
     if (repeated := values[1:] == values[:-1]).any():
         firsts = np.flatnonzero(np.append(True, ~repeated))
         values, runs = values[firsts], np.add.reduceat(runs, firsts)

@@ -281,7 +281,7 @@ class AdaptiveMethod:
         )
 
     def _prior(self) -> Array:
-        """When the tests have nothing to say, what a column tells alone is the best guide left."""
+        """When the tests have nothing to say, what a column showed earlier is the best guide."""
         return _PRIOR_WEIGHT * np.sqrt(np.maximum(self._scout.promise, 0))
 
     def _best_guess(self, pool: Pool) -> Proposal | None:
