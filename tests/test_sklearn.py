@@ -129,8 +129,7 @@ def test_a_callback_can_stop_the_search(cancer):
 
 
 @pytest.mark.parametrize("inside", ["nothing", "pipeline", "search"])
-def test_progress_bar(cancer, kind, inside, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "250")
+def test_progress_bar(cancer, kind, inside, capsys):
     estimator = kind(3)
     if inside != "nothing":
         estimator = make_pipeline(estimator, StandardScaler(), LogisticRegression())
