@@ -1,5 +1,6 @@
 """Feature selection by conditional mutual information, for raw tables and scikit-learn."""
 
+from .cross_validation import GreedyCMISelectorCV
 from .measures import (
     GTestResult,
     cross_entropy,
@@ -8,9 +9,15 @@ from .measures import (
     interaction_information,
     kl_divergence,
     mutual_info,
+    mutual_info_matrix,
     realized_information,
 )
-from .plots import FeatureRankingDisplay, SelectionPathDisplay
+from .plots import (
+    FeatureRankingDisplay,
+    MutualInfoMatrixDisplay,
+    SelectionCurveDisplay,
+    SelectionPathDisplay,
+)
 from .selectors import GreedyCMISelector, MutualInfoSelector, mutual_info_scores
 
 __version__ = "0.1.0"
@@ -19,7 +26,10 @@ __all__ = [
     "FeatureRankingDisplay",
     "GTestResult",
     "GreedyCMISelector",
+    "GreedyCMISelectorCV",
+    "MutualInfoMatrixDisplay",
     "MutualInfoSelector",
+    "SelectionCurveDisplay",
     "SelectionPathDisplay",
     "cross_entropy",
     "entropy",
@@ -27,6 +37,7 @@ __all__ = [
     "interaction_information",
     "kl_divergence",
     "mutual_info",
+    "mutual_info_matrix",
     "mutual_info_scores",
     "realized_information",
 ]

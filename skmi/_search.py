@@ -6,130 +6,150 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._kernels.compile import Array
-from ._kernels.information import entropy_of
-from ._methods import Method, Step, Tests
+from ._methods import Method, Step
 from ._methods.overlap import closest_selected
+from ._methods.problem import Problem
+from ._settings import STAYING_SHARE
+from ._statistics.chi2 import Tests
 from ._stop import StopRule, rows_ran_out
-from ._tables.schema import Schema
-from ._tables.table import Table
-
-_PRUNE_LEVEL = 0.2  # of alpha: a pick stays on less evidence than it took to get in
 
 
 @dataclass
 class Selection:
-    order: Array  # the kept columns, best or first picked first
-    tests: Tests  # per column
+    order: Array  # the kept features, best or first picked first
+    tests: Tests  # per feature
     stop_reason: str
     significant: Array
     redundant: Array  # informative alone, and not given the selection
-    closest: Array  # for those, the selected column that overlaps most; otherwise -1
-    partners: Array  # for picks, the column that they interact with; otherwise -1
+    closest: Array  # for those, the selected feature that overlaps most; otherwise -1
+    partners: Array  # for picks, the feature that they interact with; otherwise -1
 
 
 def testable(method: Method) -> Array:
     return method.marginal.dof > 0
 
 
-def target_entropy(schema: Schema) -> float:
-    return entropy_of(schema.of(schema.counts, schema.target))
+def _why_no_more(problem: Problem, level: float) -> str:
+    sampling, entropy = problem.schema.sampling, problem.target.entropy or np.log(2)
+    n = sampling.n if sampling.time_ordered or not sampling.n_groups else sampling.n_groups
+    return (
+        "too_few_rows" if rows_ran_out(n, problem.target.rank, level, entropy) else "nothing_left"
+    )
 
 
-def _why_no_more(schema: Schema, level: float) -> str:
-    entropy = target_entropy(schema) if schema.n_classes else np.log(2)
-    too_few = rows_ran_out(schema.n, max(schema.n_classes - 1, 1), level, entropy)
-    return "too_few_rows" if too_few else "nothing_left"
-
-
-def rank_columns(method: Method, schema: Schema, rule: StopRule) -> Selection:
+def rank_features(problem: Problem, method: Method, rule: StopRule) -> Selection:
     tests, usable = method.marginal, testable(method)
     significant = rule.significant(method.decisive, int(usable.sum()))
     wanted = significant & (tests.score >= rule.threshold) & rule.automatic
-    order = np.lexsort((tests.pvalue, ~usable, -tests.score, ~wanted))
+    # Among rows that are not independent, chance alone can give a high score.
+    first = significant if problem.schema.sampling.n_units and not rule.automatic else wanted
+    order = np.lexsort((tests.pvalue, ~usable, -tests.score, ~first))
     count = int(np.clip(wanted.sum(), rule.least, rule.most))
     if count == rule.most:
         reason = "max_features"
     elif rule.automatic and (significant & ~wanted).any():
         reason = "threshold"
     else:
-        reason = _why_no_more(schema, float(rule.level(count, int(usable.sum()))))
+        reason = _why_no_more(problem, float(rule.level(count, int(usable.sum()))))
     nobody = np.full(len(order), -1)
     return Selection(order[:count], tests, reason, significant, nobody > 0, nobody, nobody)
 
 
-def greedy_search(
-    method: Method,
-    table: Table,
-    rule: StopRule,
-    include: Sequence[int],
-    as_task: Callable[[Callable[[], str | None]], str | None],
-) -> Selection:
-    """`as_task` runs one step and returns its reason to stop, or a reason of its own."""
-    schema, usable = table.schema, testable(method)
-    usable[list(include)] = False
-    remaining, n_tested = usable.copy(), int(usable.sum())
+def _over_threshold(steps: list[Step], threshold: float) -> list[Step]:
+    """The steps that reach it, a pair by its whole score; and the partners that those need."""
+    enough = [step for step in steps if step.score * (1 + step.is_half) >= threshold]
+    needed = {feature for step in enough for feature in (step.feature, step.partner)}
+    return [step for step in steps if step.feature in needed]
 
-    def level() -> float:
-        return float(rule.level(len(method.path) - len(include), n_tested))
 
-    def advance(candidates: Array) -> str | None:
-        insist = len(method.path) < rule.least
-        if not candidates.size:
-            return "nothing_left"
-        room = rule.most - len(method.path)
-        step = method.propose(candidates, level(), room, insist)
-        if step is None:
-            return _why_no_more(schema, level())
-        if not insist and max(step.score, step.promised) < rule.threshold:
-            return "threshold"
-        method.take(step)
-        remaining[step.column] = False
+class Search:
+    """A path that grows. `on_pick` is told of each pick, and stops the search by returning true."""
+
+    def __init__(
+        self,
+        method: Method,
+        rule: StopRule,
+        include: Sequence[int],
+        on_pick: Callable[[], bool] = bool,
+    ) -> None:
+        self.method, self.rule, self.on_pick = method, rule, on_pick
+        self.path, self.n_fixed = method.include(include), len(include)
+        self.usable = testable(method)
+        self.usable[list(include)] = False
+        self.n_tested = int(self.usable.sum())
+
+    @property
+    def remaining(self) -> Array:
+        remaining = self.usable.copy()
+        remaining[[step.feature for step in self.path]] = False
+        return remaining
+
+    def level(self, n_picks: int) -> float:
+        return float(self.rule.level(n_picks - self.n_fixed, self.n_tested))
+
+    def extend(self, most: int, insist: bool) -> str | None:
+        """Add picks until there are `most`. Returns the reason if a setting stopped it sooner."""
+        while len(self.path) < most and (remaining := self.remaining).any():
+            steps = proposed = self.method.propose(self.path, remaining, most, self.level, insist)
+            if self.rule.threshold and not insist:
+                scored = self.method.scored(self.path + proposed)[len(self.path) :]
+                enough = {step.feature for step in _over_threshold(scored, self.rule.threshold)}
+                steps = [step for step in proposed if step.feature in enough]
+            for step in steps:
+                self.path = [*self.path, step]
+                if self.on_pick():
+                    return "callback"
+            if len(steps) < len(proposed):
+                return "threshold"
+            if not steps:
+                break
         return None
 
-    def replay(columns: set[int]) -> None:
-        """Pick `columns` again, so that no gain is conditional on one that was dropped."""
-        method.restart()
-        method.include(include)
-        while columns:
-            step = method.propose(np.array(sorted(columns)), level(), len(columns), True)
-            assert step is not None
-            method.take(step)
-            columns.remove(step.column)
+    def fill(self, size: int) -> None:
+        """A fixed number may call for features that cannot be tested."""
+        spare = np.setdiff1d(np.arange(len(self.usable)), [step.feature for step in self.path])
+        spare = spare[np.argsort(~self.usable[spare], kind="stable")]
+        self.path = self.path + [Step(f) for f in spare[: max(size - len(self.path), 0)].tolist()]
 
-    method.include(include)
-    reason = None
-    while reason is None:
-        if len(method.path) >= rule.most:
-            full = "max_features" if rule.automatic else "n_features_to_select"
-            reason = full if remaining.any() or not rule.automatic else "nothing_left"
-        else:
-            reason = as_task(lambda: advance(np.flatnonzero(remaining)))
 
-    picks = [step.column for step in method.path[len(include) :]]
-    if rule.automatic and reason != "callback" and len(method.path) > rule.least and picks:
-        dropped = method.redundant(picks, max(level(), rule.alpha * _PRUNE_LEVEL))
-        if dropped := dropped[: len(method.path) - rule.least]:
-            replay(set(picks) - set(dropped))
-            remaining[dropped] = True
-            # Several columns may each be needless beside the others, and yet not all at once.
-            returning = np.sort(dropped)
-            while advance(returning[remaining[returning]]) is None:
-                pass
+def greedy_search(problem: Problem, search: Search) -> Selection:
+    method, rule, reason = search.method, search.rule, None
+    if rule.automatic:
+        reason = search.extend(rule.most, insist=False)
+        if not reason and len(search.path) >= rule.most and search.remaining.any():
+            reason = "max_features"
+        reason = (
+            reason or _why_no_more(problem, search.level(len(search.path)))
+            if search.remaining.any()
+            else "nothing_left"
+        )
+        if reason != "callback":
+            staying = max(search.level(len(search.path)), rule.alpha * STAYING_SHARE)
+            search.path = method.pruned(search.path, search.n_fixed, staying)
+    if reason != "callback":
+        reason = search.extend(rule.least, insist=True) or reason or "n_features_to_select"
+    path, remaining = method.scored(search.path), search.remaining
+    tests = method.given(path, remaining)
+    if reason != "callback":
+        search.fill(rule.least)
+    path += search.path[len(path) :]
 
-    tests = method.given_selection(np.flatnonzero(remaining))
-    significant = remaining & (tests.pvalue <= level())
-    path = list(method.path)
-    if reason != "callback":  # a fixed number may call for columns that cannot be tested
-        spare = np.setdiff1d(np.flatnonzero(~usable), include)[: max(rule.least - len(path), 0)]
-        path += [Step(int(column), 0.0, 0.0, 0.0, False) for column in spare]
-        reason = reason if rule.automatic else "n_features_to_select"
-    order = np.array([step.column for step in path], np.intp)
-    closest, partners = np.full((2, schema.target), -1)
+    order, remaining = np.array([step.feature for step in path], np.intp), search.remaining
+    tests.put(~remaining, 0, 0, 0, 1)
+    significant = remaining & (tests.pvalue <= search.level(len(path)))
+    closest, partners = np.full((2, len(remaining)), -1)
     for step in path:
-        tests.put(step.column, step.score, step.statistic, step.dof, step.pvalue)
-        partners[step.column] = step.partner if step.partner in order else -1
-    redundant = rule.significant(method.decisive, n_tested) & remaining & ~significant
-    redundant &= bool(path)
+        tests.put(
+            step.feature,
+            step.score,
+            step.statistic,
+            step.dof,
+            1.0 if step.pvalue is None else step.pvalue,
+        )
+        partners[step.feature] = step.partner if step.partner in order else -1
+    redundant = (
+        rule.significant(method.decisive, search.n_tested) & remaining & ~significant & bool(path)
+    )
     if redundant.any():
-        closest[redundant] = closest_selected(table, np.flatnonzero(redundant), order)
+        closest[redundant] = closest_selected(problem, np.flatnonzero(redundant), order)
     return Selection(order, tests, reason, significant, redundant, closest, partners)

@@ -6,11 +6,14 @@ import numpy as np
 from narwhals.dependencies import is_pandas_series
 from scipy.special import rel_entr, xlogy
 
-from . import _estimates as estimates
-from ._input.variables import Variable, joint_codes, read_arguments, sort_columns
+from ._input.containers import as_table
+from ._input.variables import Variable, countable, joint_codes, read_arguments, sort_columns
 from ._kernels.compile import Array
-from ._methods import chi2_pvalue
-from ._methods.choice import METHODS
+from ._measures import formulas
+from ._measures.matrix import information_matrix
+from ._measures.modelled import Rows, modelled_information, modelled_test
+from ._methods.choice import TESTING_METHODS as METHODS
+from ._statistics.chi2 import chi2_pvalue
 from ._tables.counting import KeyedSums, number_keys
 
 
@@ -45,13 +48,11 @@ def _unit(base: float | None) -> float:
     return 1.0 if base is None else float(np.log(base))
 
 
-def _read(
-    method: str, whole_numbers: bool = False, /, **arguments: Any
-) -> tuple[list[Variable], int]:
+def _read(method: str, /, **arguments: Any) -> tuple[list[Variable], int]:
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}; got {method!r}.")
     read = read_arguments(**arguments)
-    return [sort_columns(columns, method, whole_numbers) for columns in read], len(read[0][0])
+    return [sort_columns(columns, method) for columns in read], len(read[0][0])
 
 
 def entropy(
@@ -66,8 +67,8 @@ def entropy(
     given : list, array, series or frame, default=None
         The columns to condition on.
     method : {"adaptive", "gaussian", "gaussian_unbiased"}, default="adaptive"
-        "adaptive" counts labels and whole numbers. A continuous column needs a Gaussian method,
-        and then adds its differential entropy, which may be negative.
+        "adaptive" counts labels and whole numbers. A continuous x needs a Gaussian method, and
+        then adds its differential entropy, which may be negative. `given` may be continuous.
     base : float, default=None
         2 gives bits. The default gives nats.
 
@@ -82,20 +83,22 @@ def entropy(
     >>> round(entropy(list("AAAABBCD"), base=2), 6)
     1.75
     """
-    (own, z), n = _read(method, True, x=x, given=given)
     if method == "adaptive":
-        joint, rest = (estimates.counted_entropy(v.labels, n) for v in (own + z, z))
-        return max(joint - rest, 0.0) / _unit(base)
-    joint, rest = (estimates.differential_entropy(v, n, method != "gaussian") for v in (own + z, z))
+        columns, others = read_arguments(x=x, given=given)
+        own, z, n = countable(columns), sort_columns(others, method, True), len(columns[0])
+        known = _information(own, z, Variable([], []), n, method)
+        return max(formulas.counted_entropy(own.labels, n) - known, 0.0) / _unit(base)
+    (own, z), n = _read(method, x=x, given=given)
+    joint, rest = (formulas.differential_entropy(v, n, method != "gaussian") for v in (own + z, z))
     return (joint - rest) / _unit(base)
 
 
 def _information(x: Variable, y: Variable, z: Variable, n: int, method: str) -> float:
     if not (x + y + z).numbers:
-        return estimates.counted_information(x, y, z, n)
+        return formulas.counted_information(x, y, z, n)
     if method == "adaptive":
-        return estimates.adaptive_information(x, y, z, n)
-    return estimates.gaussian_test(x, y, z, n, method != "gaussian")[0] / (2 * n)
+        return modelled_information(x, y, z, n)
+    return formulas.gaussian_test(x, y, z, n, method != "gaussian")[0] / (2 * n)
 
 
 def mutual_info(
@@ -104,7 +107,8 @@ def mutual_info(
     """The mutual information I(x; y), or the conditional I(x; y | given).
 
     When every column is categorical this is the textbook value, however few the rows. Labels,
-    label codes and numbers with at most 10 distinct values are categorical.
+    and numbers with at most 10 distinct values, are categorical. Otherwise it is an estimate that
+    uses only the order of numbers, and errs on the low side.
 
     Parameters
     ----------
@@ -133,7 +137,15 @@ def mutual_info(
     return float(_information(first, second, z, n, method)) / _unit(base)
 
 
-def g_test(x: Any, y: Any, given: Any = None, method: str = "adaptive") -> GTestResult:
+def g_test(
+    x: Any,
+    y: Any,
+    given: Any = None,
+    method: str = "adaptive",
+    *,
+    groups: Any = None,
+    time_ordered: bool = False,
+) -> GTestResult:
     """Test whether x and y are independent, given some other columns.
 
     With the default method, a well-filled table of categories gets the textbook G-test. Anything
@@ -148,6 +160,10 @@ def g_test(x: Any, y: Any, given: Any = None, method: str = "adaptive") -> GTest
         The columns to condition on.
     method : {"adaptive", "gaussian", "gaussian_unbiased"}, default="adaptive"
         The Gaussian methods use the asymptotic and the empirical degrees of freedom.
+    groups : list, array or series, default=None
+        Rows that share a label are not independent.
+    time_ordered : bool, default=False
+        Whether rows are consecutive in time, within each group if there are groups.
 
     Returns
     -------
@@ -164,12 +180,50 @@ def g_test(x: Any, y: Any, given: Any = None, method: str = "adaptive") -> GTest
     (True, False)
     """
     (first, second, z), n = _read(method, x=x, y=y, given=given)
+    rows = Rows.of(n, groups, time_ordered)
     if method == "adaptive":
-        statistic, dof, pvalue = estimates.adaptive_test(first, second, z, n)
+        statistic, dof, pvalue = modelled_test(first, second, z, rows)
     else:
-        statistic, dof = estimates.gaussian_test(first, second, z, n, method != "gaussian")
+        statistic, dof = formulas.gaussian_test(first, second, z, n, method != "gaussian")
         pvalue = chi2_pvalue(statistic, dof)
-    return GTestResult(float(statistic), int(dof), float(pvalue))
+        if not rows.are_independent:  # the formulas cannot allow for that, so both must reject
+            pvalue = max(pvalue, modelled_test(first, second, z, rows)[2])
+    return GTestResult(float(statistic), round(dof), float(pvalue))
+
+
+def mutual_info_matrix(X: Any, normalize: bool = False) -> Array:
+    """The mutual information between all pairs of columns.
+
+    Parameters
+    ----------
+    X : frame, array, sparse matrix or list of shape (n_samples, n_features)
+        A raw table of up to 10,000 columns.
+    normalize : bool, default=False
+        Divide by the geometric mean of the two columns' information with themselves, so that
+        values run from 0 to 1, with 1 on the diagonal.
+
+    Returns
+    -------
+    ndarray of shape (n_features, n_features)
+        In nats, as `mutual_info` gives them, except that chance is taken off where a table of
+        categories is thinly filled. So an identifier is related to nothing.
+
+    Examples
+    --------
+    >>> from skmi import mutual_info_matrix
+    >>> rows = [["a", 0, 0], ["a", 0, 1], ["b", 1, 0], ["b", 1, 1]] * 25
+    >>> mutual_info_matrix(rows, normalize=True).round(2)
+    array([[1., 1., 0.],
+           [1., 1., 0.],
+           [0., 0., 1.]])
+    """
+    matrix = information_matrix(as_table(X))
+    if not normalize:
+        return matrix
+    roots = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
+    matrix = np.minimum(matrix / roots / roots[:, None], 1)
+    np.fill_diagonal(matrix, 1)
+    return matrix
 
 
 def interaction_information(
@@ -226,20 +280,16 @@ def realized_information(y: Any, x: Any, *, base: float | None = None) -> dict[A
     >>> {v: round(bits, 2) for v, bits in realized_information(rain, sky, base=2).items()}
     {'cloudy': -0.41, 'clear': 0.59}
     """
-    (outcome, seen), n = _read("adaptive", True, y=y, x=x)
+    read = read_arguments(y=y, x=x)
+    (outcome, seen), n = map(countable, read), len(read[0][0])
     classes, n_classes = joint_codes(outcome.labels, n)
     _, values = number_keys(joint_codes(seen.labels, n)[0])
     joint, sizes = KeyedSums.of(values * n_classes + classes, np.ones(n)), np.bincount(values)
     owners = joint.keys // n_classes
     left = -np.bincount(owners, xlogy(joint.sums, joint.sums / sizes[owners])) / sizes
-    gains = (estimates.counted_entropy(outcome.labels, n) - left) / _unit(base)
+    gains = (formulas.counted_entropy(outcome.labels, n) - left) / _unit(base)
     rows = np.unique(values, return_index=True)[1]
-    names = [
-        np.fromiter(
-            [*(c.levels.tolist() if hasattr(c.levels, "tolist") else c.levels), None], object
-        )[c.codes[rows]]
-        for c in seen.labels
-    ]
+    names = [column[rows].objects() for column in seen.labels]
     keys = names[0] if len(names) == 1 else zip(*names, strict=True)
     return dict(zip(keys, gains.tolist(), strict=True))
 

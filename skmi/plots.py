@@ -1,11 +1,14 @@
-"""Plots of a fitted selector. They need matplotlib: install the extra `plot`."""
+"""Plots of a fitted selector, and of a table. They need matplotlib: install the extra `plot`."""
 
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ._input.containers import as_table, column_names
 from ._kernels.compile import Array
+from .cross_validation import GreedyCMISelectorCV
+from .measures import mutual_info_matrix
 from .selectors import GreedyCMISelector, MutualInfoSelector
 
 _LONGEST_NAME = 36
@@ -30,6 +33,7 @@ _STOP_REASONS = {
     "max_features": "max_features reached",
     "n_features_to_select": "n_features_to_select reached",
     "callback": "a callback asked to",
+    "cross_validation": "more did not predict better",
 }
 
 
@@ -41,12 +45,25 @@ def _axes(ax: Any, n_rows: float) -> Any:
     )
 
 
-def _label_rows(ax: Any, names: Any) -> None:
+def _label(axis: Any, names: Any, **style: Any) -> None:
     """Names are the user's text, never markup. Long ones keep both ends, which often differ."""
     half, texts = _LONGEST_NAME // 2, [" ".join(str(name).split()) for name in names]
     labels = [t if len(t) <= _LONGEST_NAME else f"{t[: half - 1]}…{t[-half:]}" for t in texts]
-    ax.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)
+    axis.set_ticks(range(len(labels)), labels, parse_math=False, usetex=False, **style)
+
+
+def _label_rows(ax: Any, names: Any) -> None:
+    _label(ax.yaxis, names)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def _label_bars(ax: Any, bars: Any, shares: Array) -> None:
+    texts = [f"{share:.1%}" if share >= 0.0005 else "" for share in shares]
+    ax.bar_label(bars, texts, padding=7, fontsize="small", color="#333333")
+
+
+def _information_label(has_shares: bool) -> str:
+    return "information about the target (nats" + "; % of its entropy" * has_shares + ")"
 
 
 def _check_top(top: int) -> None:
@@ -68,7 +85,7 @@ class SelectionPathDisplay:
     stop_reason : str
         The selector's `stop_reason_`.
     target_entropy : float, default=None
-        The entropy of a class target, drawn as the ceiling of the total.
+        The entropy of a class target, of which each gain is given as a share.
 
     Attributes
     ----------
@@ -124,16 +141,20 @@ class SelectionPathDisplay:
         self.bars_ = ax.barh(rows, gains, 0.6, color=_COLORS["selected"], label="gain of the pick")
         style = {"color": "#d55e00", "marker": "o", "markersize": 4}
         (self.line_,) = ax.plot(gains.cumsum(), rows, label="running total", **style)
-        if self.target_entropy is not None:
-            ax.axvline(self.target_entropy, color="black", ls=":", label="entropy of the target")
+        total, entropy = gains.sum(), self.target_entropy
+        if entropy:
+            _label_bars(ax, self.bars_, gains / entropy)
+            self.line_.set_label(f"running total, to {total / entropy:.0%} of the entropy")
+        if entropy and entropy <= 1.25 * total:  # further out, it would squeeze the bars
+            ax.axvline(entropy, color="black", ls=":", label="entropy of the target")
         ax.axhline(len(names) - 0.45, color="#777777", linewidth=0.8)
         reason = _STOP_REASONS.get(self.stop_reason, self.stop_reason)
         stop = f" stopped after {n_picks:,} pick{'s' * (n_picks != 1)}: {reason}"
         ax.text(0, len(names) + 0.05, stop, va="center", color="#444444", style="italic")
         _label_rows(ax, names)
         ax.set(
-            xlabel="information about the target (nats)",
-            xlim=(0, None),
+            xlabel=_information_label(bool(entropy)),
+            xlim=(0, max(ax.get_xlim()[1], 1.15 * gains.max(initial=0))),
             ylim=(len(names) + 0.6, -0.6),
         )
         ax.legend(**_LEGEND)
@@ -196,24 +217,173 @@ class FeatureRankingDisplay:
         self.mutual_info_bars_ = ax.barh(rows - 0.2, alone[shown], 0.4, color=colors, alpha=0.35)
         self.score_bars_ = ax.barh(rows + 0.2, table["score"][shown], 0.4, color=colors)
         _label_rows(ax, table["feature"][shown])
+        if "entropy_share" in table:
+            _label_bars(ax, self.score_bars_, table["entropy_share"][shown])
         # An ID's textbook information is all chance, and must not squash the rest.
         real = alone[shown][informs[shown] | (status[shown] == "selected")]
         widest = max(real.max(initial=0), table["score"][shown].max()) or alone[shown].max() or 1
         which = f"\n{len(shown):,} of {len(status):,} columns" * (len(shown) < len(status))
         ax.set(
-            xlabel=f"information about the target (nats){which}",
-            xlim=(0, 1.05 * widest),
+            xlabel=_information_label("entropy_share" in table) + which,
+            xlim=(0, 1.13 * widest),
             ylim=(len(shown) - 0.4, -0.6),
         )
         handles = [
-            Patch(color="black", alpha=0.25, label="alone"),
-            Patch(color="black", label="score"),
-        ]
-        handles += [
             Patch(color=c, label=s.replace("_", " "))
             for s, c in _COLORS.items()
             if s in status[shown]
         ]
-        ax.legend(handles=handles, **_LEGEND)
+        title = "pale bar: information alone; solid bar: score"
+        ax.legend(
+            handles=handles, title=title, title_fontsize="small", alignment="right", **_LEGEND
+        )
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+class SelectionCurveDisplay:
+    """The held-out score against the number of picks, with the size that was chosen.
+
+    Make one with `from_estimator`.
+
+    Parameters
+    ----------
+    cv_results : dict of arrays
+        The selector's `cv_results_`.
+    n_features : int
+        The size that was chosen.
+    score_name : str, default="held-out score"
+        The label of the axis.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    line_ : matplotlib Line2D
+        The mean score.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skmi import GreedyCMISelectorCV, SelectionCurveDisplay
+    >>> selector = GreedyCMISelectorCV().fit(*load_wine(return_X_y=True))
+    >>> len(SelectionCurveDisplay.from_estimator(selector).line_.get_xdata())
+    13
+    """
+
+    def __init__(
+        self, *, cv_results: dict[str, Array], n_features: int, score_name: str = "held-out score"
+    ) -> None:
+        self.cv_results = cv_results
+        self.n_features = n_features
+        self.score_name = score_name
+
+    @classmethod
+    def from_estimator(cls, estimator: GreedyCMISelectorCV, *, ax: Any = None) -> Self:
+        """Plot the curve of a fitted `GreedyCMISelectorCV` on `ax`, or on a new figure."""
+        if not isinstance(estimator, GreedyCMISelectorCV):
+            raise TypeError(
+                f"Only a GreedyCMISelectorCV has a curve, and this is a {type(estimator).__name__}."
+            )
+        check_is_fitted(estimator)
+        name = estimator.scoring if isinstance(estimator.scoring, str) else "score"
+        name = "share of the target explained" if estimator.estimator is None else name
+        return cls(
+            cv_results=estimator.cv_results_,
+            n_features=estimator.n_features_,
+            score_name=f"held-out {name}",
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        ax, color = _axes(ax, 8), _COLORS["selected"]
+        sizes, mean, spread = (
+            self.cv_results[key] for key in ("n_features", "mean_test_score", "std_test_score")
+        )
+        (self.line_,) = ax.plot(sizes, mean, "o-", markersize=3, color=color, label="mean")
+        ax.fill_between(
+            sizes,
+            mean - spread,
+            mean + spread,
+            color=color,
+            alpha=0.2,
+            lw=0,
+            label="± SD over folds",
+        )
+        ax.axvline(self.n_features, color="black", ls=":", label=f"chosen: {self.n_features:,}")
+        ax.set(xlabel="number of picks", ylabel=self.score_name)
+        ax.locator_params("x", integer=True)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.legend(**_LEGEND)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+class MutualInfoMatrixDisplay:
+    """A heat map of the information between columns, ordered so that redundant ones sit together.
+
+    Make one with `from_data`, or from what `mutual_info_matrix` returned.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (n_features, n_features)
+        In nats, or normalised.
+    feature_names : array-like of str, default=None
+        The columns' names.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    im_ : matplotlib AxesImage
+    order_ : ndarray of shape (n_features,)
+        The positions of the columns, as they are shown.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skmi import MutualInfoMatrixDisplay
+    >>> MutualInfoMatrixDisplay.from_data(load_wine(as_frame=True).data).im_.get_array().shape
+    (13, 13)
+    """
+
+    def __init__(self, matrix: Any, *, feature_names: Any = None) -> None:
+        self.matrix = matrix
+        self.feature_names = feature_names
+
+    @classmethod
+    def from_data(cls, X: Any, *, normalize: bool = True, ax: Any = None) -> Self:
+        """Plot `mutual_info_matrix(X, normalize)` on `ax`, or on a new figure."""
+        X = as_table(X)
+        return cls(mutual_info_matrix(X, normalize), feature_names=column_names(X)).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or on a new figure. Past 100 columns there is no room for names."""
+        from scipy.cluster.hierarchy import leaves_list, linkage
+
+        matrix = np.asarray(self.matrix, float)
+        if matrix.ndim != 2 or len(matrix) != matrix.shape[1]:
+            raise ValueError(f"matrix must be square, but it has the shape {matrix.shape}.")
+        size, names = len(matrix), self.feature_names
+        shared, self.order_ = matrix[np.triu_indices(size, 1)], np.arange(size)
+        if size > 2:
+            self.order_ = leaves_list(
+                linkage(shared.max() - shared, "average", optimal_ordering=size <= 500)
+            )
+        ax = _axes(ax, 20)
+        # The diagonal says nothing, and would leave no colours for the rest.
+        self.im_ = ax.imshow(
+            matrix[np.ix_(self.order_, self.order_)],
+            "Blues",
+            vmin=0,
+            vmax=shared.max(initial=0) or 1,
+        )
+        unit = "normalised" if (matrix.diagonal() == 1).all() else "nats"
+        ax.figure.colorbar(
+            self.im_, ax=ax, shrink=0.7, extend="max", label=f"mutual information ({unit})"
+        )
+        shown = [f"x{j}" if names is None else names[j] for j in self.order_] * (size <= 100)
+        _label(ax.xaxis, shown, rotation=90, fontsize=min(10, 330 / size))
+        _label(ax.yaxis, shown, fontsize=min(10, 330 / size))
         self.ax_, self.figure_ = ax, ax.figure
         return self

@@ -1,20 +1,20 @@
-"""The two selectors, and a score function for scikit-learn's own.
+"""The selectors, and a score function for scikit-learn's own.
 
 Pickles name this module, so the classes must stay importable from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from sklearn.callback import CallbackContext
-
 from ._base import BaseSelector
-from ._input.containers import find_columns
+from ._job import Job
 from ._kernels.compile import Array
 from ._methods import Method
-from ._search import Selection, greedy_search, rank_columns
+from ._methods.choice import METHODS
+from ._methods.problem import Problem
+from ._search import Search, Selection, greedy_search, rank_features
+from ._sklearn import StrOptions
 from ._stop import StopRule
-from ._tables.table import Table
 
 
 class MutualInfoSelector(BaseSelector):
@@ -47,8 +47,16 @@ class MutualInfoSelector(BaseSelector):
         "auto", the Gaussian methods add the columns that have at most 10 distinct values.
     target_type : {"auto", "categorical", "continuous"}, default="auto"
         With "auto", labels and label codes are classes, and other numbers are continuous.
+    weight_type : {"auto", "importance", "frequency"}, default="auto"
+        With "auto", weights are importance unless the table reads as a table of counts.
+        "frequency" takes a weight for so many independent rows, and identical rows likewise.
+    time_ordered : bool, default=False
+        Whether rows are consecutive in time, within each group if there are groups.
+    feature_groups : mapping of str to array-like, default=None
+        Columns, by name or position, that are tested, kept and dropped together, such as one-hot
+        columns. Each group counts as one feature.
     n_jobs : int, default=None
-        The number of threads. None takes the cores that this process may use.
+        The number of threads. None takes as many as scikit-learn's own estimators would.
 
     Attributes
     ----------
@@ -66,8 +74,10 @@ class MutualInfoSelector(BaseSelector):
         The positions of the kept columns, best first.
     is_categorical_ : ndarray of shape (n_features_in_,)
         Which columns were read as categories.
-    target_type_ : {"categorical", "continuous"}
+    target_type_ : {"categorical", "continuous", "mixed", "censored"}
         How the target was read.
+    weight_type_ : {"importance", "frequency"} or None
+        How the weights were read, if there were any.
     target_entropy_ : float or None
         The entropy of a class target, in nats: the most that columns can tell about it.
     n_features_in_ : int
@@ -84,15 +94,9 @@ class MutualInfoSelector(BaseSelector):
     ['petal length (cm)', 'petal width (cm)']
     """
 
-    def _select(
-        self,
-        table: Table,
-        method: Method,
-        rule: StopRule,
-        names: list[Any],
-        context: CallbackContext,
-    ) -> Selection:
-        return rank_columns(method, table.schema, rule)
+    def _select(self, job: Job, rule: StopRule, context: Any) -> tuple[Problem, Method, Selection]:
+        problem, method = job.start()
+        return problem, method, rank_features(problem, method, rule)
 
 
 class GreedyCMISelector(BaseSelector):
@@ -125,8 +129,16 @@ class GreedyCMISelector(BaseSelector):
     include : array-like of bool, int or str, default=None
         Columns that are always kept, and conditioned on from the start. They count towards
         `n_features_to_select` and the bounds.
+    weight_type : {"auto", "importance", "frequency"}, default="auto"
+        With "auto", weights are importance unless the table reads as a table of counts.
+        "frequency" takes a weight for so many independent rows, and identical rows likewise.
+    time_ordered : bool, default=False
+        Whether rows are consecutive in time, within each group if there are groups.
+    feature_groups : mapping of str to array-like, default=None
+        Columns, by name or position, that are tested, kept and dropped together, such as one-hot
+        columns. Each group counts as one feature.
     n_jobs : int, default=None
-        The number of threads. None takes the cores that this process may use.
+        The number of threads. None takes as many as scikit-learn's own estimators would.
 
     Attributes
     ----------
@@ -151,8 +163,10 @@ class GreedyCMISelector(BaseSelector):
         The positions of the kept columns, first picked first.
     is_categorical_ : ndarray of shape (n_features_in_,)
         Which columns were read as categories.
-    target_type_ : {"categorical", "continuous"}
+    target_type_ : {"categorical", "continuous", "mixed", "censored"}
         How the target was read.
+    weight_type_ : {"importance", "frequency"} or None
+        How the weights were read, if there were any.
     target_entropy_ : float or None
         The entropy of a class target, in nats: the most that columns can tell about it.
     n_features_in_ : int
@@ -173,6 +187,7 @@ class GreedyCMISelector(BaseSelector):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **BaseSelector._parameter_constraints,
+        "method": [StrOptions(set(METHODS))],
         "include": ["array-like", str, None],
     }
 
@@ -189,6 +204,9 @@ class GreedyCMISelector(BaseSelector):
         categorical_features: Any = "auto",
         target_type: str = "auto",
         include: Any = None,
+        weight_type: str = "auto",
+        time_ordered: bool = False,
+        feature_groups: Mapping[Any, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -201,6 +219,9 @@ class GreedyCMISelector(BaseSelector):
             method=method,
             categorical_features=categorical_features,
             target_type=target_type,
+            weight_type=weight_type,
+            time_ordered=time_ordered,
+            feature_groups=feature_groups,
             n_jobs=n_jobs,
         )
         self.include = include
@@ -208,32 +229,22 @@ class GreedyCMISelector(BaseSelector):
     def _most_steps(self, rule: StopRule) -> int | None:
         return None if rule.automatic else rule.most
 
-    def _select(
-        self,
-        table: Table,
-        method: Method,
-        rule: StopRule,
-        names: list[Any],
-        context: CallbackContext,
-    ) -> Selection:
-        include = [] if self.include is None else find_columns(self.include, names, "include")
-        if len(include) > rule.most:
-            bound = "max_features" if rule.automatic else "n_features_to_select"
-            raise ValueError(f"include has {len(include)} columns, but {bound} allows {rule.most}.")
+    def _select(self, job: Job, rule: StopRule, context: Any) -> tuple[Problem, Method, Selection]:
+        include = job.included(self.include, rule)
+        problem, method = job.start()
+        search = Search(method, rule, include, lambda: self._report_step(context))
+        return problem, method, greedy_search(problem, search)
 
-        def as_task(step: Callable[[], str | None]) -> str | None:
-            task = context.subcontext("step").call_on_fit_task_begin(estimator=self)
-            reason = step()
-            stop = task.call_on_fit_task_end(estimator=self)
-            return "callback" if stop and reason is None else reason
+    def _report_step(self, context: Any) -> bool:
+        """Tell the callbacks, and return whether one asks to stop."""
+        task = context.subcontext("step").call_on_fit_task_begin(estimator=self)
+        return bool(task.call_on_fit_task_end(estimator=self))
 
-        return greedy_search(method, table, rule, include, as_task)
-
-    def _store(self, table: Table, method: Method, selection: Selection) -> None:
-        super()._store(table, method, selection)
-        order, tests = selection.order, selection.tests
-        self.path_ = {"feature": self._feature_names()[order]}
-        self.path_ |= {key: values[order] for key, values in vars(tests).items()}
+    def _store(self, job: Job, problem: Problem, method: Method, selection: Selection) -> None:
+        super()._store(job, problem, method, selection)
+        order = selection.order
+        self.path_ = {"feature": self._feature_names()[problem.features.firsts[order]]}
+        self.path_ |= vars(selection.tests.take(order))
         self.stop_reason_ = selection.stop_reason
 
 

@@ -7,12 +7,6 @@ from scipy.stats import binom
 from sklearn.utils.class_weight import compute_sample_weight
 
 from skmi import GreedyCMISelector, g_test
-from skmi._input.dataset import Reading, load_table
-from skmi._methods.adaptive import AdaptiveMethod
-from skmi._methods.adaptive.model import fit
-from skmi._methods.adaptive.scout import Depth
-from skmi._methods.adaptive.verdict import _likelihood_ratio
-from skmi._tables.threads import ONE_THREAD
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some columns do not look")
 
@@ -91,16 +85,6 @@ def test_noisy_copies_do_not_patch_the_model_of_a_nearly_exact_target():
         return GreedyCMISelector().fit(X, y + 0.1 * rng.normal(size=5000)).support_[5:].any()
 
     assert_rare(alarm, 30)
-
-
-def test_a_refit_gives_no_credit_for_what_an_earlier_fit_left_undone(rng):
-    X = rng.random((20_000, 2)) < 0.3
-    y = X[:, 0] ^ (rng.random(len(X)) < 0.02)
-    method = AdaptiveMethod(load_table(X, y, None, Reading("ab", None, "auto", False), ONE_THREAD))
-    rough = fit(method.null, [*method.null.terms, method.terms.main(0)], slack=500)
-    assert rough.deviance > fit(rough, rough.terms).deviance + 50
-    pool = method._scout.look(rough, [0], np.array([1]), Depth.QUICK)
-    assert _likelihood_ratio(pool, pool.modelled[0]) < 7
 
 
 @pytest.mark.parametrize("continuous", [False, True])

@@ -1,15 +1,18 @@
 """Frames, arrays, sparse matrices and lists, all read into the same raw table."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
+import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
 from .._kernels.compile import Array
-from .._tables.raw import Labels, RawTable
+from .._kernels.histogram import number_hashes
 from .._tables.threads import ONE_THREAD, Threads
+from .raw import Labels, RawTable
 from .values import check_levels, read_levels, read_values, unsupported, with_gaps
 
 
@@ -39,10 +42,14 @@ def as_array(X: Any) -> Array:
     return np.array(X, object) if inexact or array.dtype.kind in "US" else array
 
 
+def refuse_lazy(table: Any, name: str) -> None:
+    if isinstance(table, narwhals.LazyFrame) or nw.dependencies.is_polars_lazyframe(table):
+        raise TypeError(f"{name} is a lazy frame. Call .collect() on it first.")
+
+
 def as_table(X: Any) -> Any:
     """X as a frame, a sparse matrix or an array, checked to have two dimensions."""
-    if isinstance(X, nw.LazyFrame) or nw.dependencies.is_polars_lazyframe(X):
-        raise TypeError("X is a lazy frame. Call .collect() on it first.")
+    refuse_lazy(X, "X")
     if not (is_frame(X) or is_dask(X) or scipy.sparse.issparse(X)):
         X = as_array(X)
     if len(X.shape) != 2:
@@ -53,11 +60,16 @@ def as_table(X: Any) -> Any:
     return X
 
 
+def column_labels(X: Any) -> list[Any] | None:
+    """A frame's own labels."""
+    if hasattr(X, "iloc"):
+        return X.columns.tolist()
+    return list(nw.from_native(X).columns) if is_frame(X) else None
+
+
 def column_names(X: Any) -> list[Any]:
-    """A frame's own names, or those that scikit-learn gives to the columns of an array."""
-    if is_frame(X):
-        return list(X.columns if hasattr(X, "iloc") else nw.from_native(X).columns)
-    return list(X.columns) if hasattr(X, "columns") else [f"x{j}" for j in range(X.shape[1])]
+    """Those, or the names that scikit-learn gives to the columns of an array."""
+    return column_labels(X) or [f"x{j}" for j in range(X.shape[1])]
 
 
 def read_table(X: Any, threads: Threads = ONE_THREAD) -> RawTable:
@@ -65,6 +77,7 @@ def read_table(X: Any, threads: Threads = ONE_THREAD) -> RawTable:
     raw = RawTable(*X.shape)
     if scipy.sparse.issparse(X):
         raw.numbers.append((np.arange(raw.n_columns), _canonical(X)))
+        raw.flags += range(raw.n_columns) if X.dtype.kind == "b" else []
     elif nw.dependencies.is_pandas_dataframe(X):
         _read_pandas(X, raw, threads)
     elif is_frame(X):
@@ -109,35 +122,42 @@ def _read_columns(
     columns: dict[int, Any], read: Callable[..., Array | Labels], raw: RawTable, threads: Threads
 ) -> None:
     every = list(columns.values())
-    found = threads.map(lambda s: read(s, f"Column {s.name!r}"), every, raw.n_rows * len(every))
+    work = raw.n_rows * len(every)
+    found = threads.map(lambda series: read(series, f"Column {series.name!r}"), every, work)
     for j, column in zip(columns, found, strict=True):
         raw.put(j, column)
 
 
 def _read_pandas(frame: Any, raw: RawTable, threads: Threads) -> None:
-    others = {}
+    others = []
     by_dtype: dict[Any, list[int]] = {}
     for j, dtype in enumerate(frame.dtypes.tolist()):
         plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
         sparse = hasattr(dtype, "fill_value") and dtype.subtype.kind in "biuf"
-        sparse = sparse and not abs(dtype.fill_value) >= 2**53
-        if plain or sparse:
+        if plain or (sparse and not abs(_fill_of(dtype)) >= 2**53):
             by_dtype.setdefault(dtype, []).append(j)
         else:
-            others[j] = frame.iloc[:, j]
-    _read_columns(others, _read_pandas_column, raw, threads)
+            others.append(j)
+    if others:
+        series = (column for _, column in frame.iloc[:, others].items())
+        _read_columns(dict(zip(others, series, strict=True)), _read_pandas_column, raw, threads)
     for dtype, positions in by_dtype.items():
         if not isinstance(dtype, np.dtype):
             arrays = [series.array for _, series in frame.iloc[:, positions].items()]
             raw.numbers.append((np.array(positions), _stack_sparse(arrays, raw.n_rows)))
-            if dtype.fill_value != 0:
-                raw.fills |= dict.fromkeys(positions, float(dtype.fill_value))
+            raw.flags += positions if dtype.subtype.kind == "b" else []
+            if fill := _fill_of(dtype):
+                raw.fills |= dict.fromkeys(positions, fill)
         elif raw.n_rows < 20_000:  # short columns are quicker copied together than viewed singly
             part = frame if len(positions) == raw.n_columns else frame.iloc[:, positions]
             raw.numbers.append((np.array(positions), part.to_numpy()))
         else:
             for j in positions:
                 raw.put(j, frame.iloc[:, j].to_numpy())
+
+
+def _fill_of(dtype: Any) -> float:
+    return float(dtype.fill_value) if isinstance(dtype.fill_value, Real | np.bool_) else np.nan
 
 
 def _stack_sparse(arrays: list[Any], n_rows: int) -> Any:
@@ -152,13 +172,14 @@ def _read_pandas_column(series: Any, name: str) -> Array | Labels:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return read_values(np.asarray(series), name)
     if dtype.name == "category":
-        codes = np.asarray(getattr(series, "array", series).codes, np.intp)
-        return Labels(codes, dtype.categories.tolist())
+        return Labels(getattr(series, "array", series).codes, dtype.categories.tolist())
+    if hasattr(dtype, "fill_value"):
+        return read_values(np.asarray(series), name)
     if dtype.kind == "f":
         return series.to_numpy(np.float64, na_value=np.nan)
     if dtype.kind in "iu":
         return with_gaps(series.to_numpy(f"{dtype.kind}8", na_value=0), np.asarray(series.isna()))
-    if dtype.kind in "mM" and hasattr(getattr(series, "array", None), "asi8"):
+    if hasattr(getattr(series, "array", None), "asi8"):
         return with_gaps(series.array.asi8, np.asarray(series.isna()))
     try:
         codes, levels = series.factorize()
@@ -167,29 +188,52 @@ def _read_pandas_column(series: Any, name: str) -> Array | Labels:
     check_levels(len(levels), name)
     if "dictionary" in dtype.name:
         return Labels(codes, levels.tolist())
-    return read_levels(codes, levels.tolist(), name)
+    return read_levels(_narrow(codes, len(levels)), levels.tolist(), name)
+
+
+def _narrow(codes: Array, n_levels: int) -> Array:
+    return codes.astype(np.min_scalar_type(-n_levels - 1))
 
 
 def _read_series(series: nw.Series[Any], name: str) -> Array | Labels:
-    dtype = series.dtype
+    dtype, native = series.dtype, series.to_native()
     if dtype.is_float() or dtype == nw.Decimal:
         return (series if dtype.is_float() else series.cast(nw.Float64)).to_numpy()
-    if dtype.is_integer():
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
         if not series.null_count():
             return series.to_numpy()
         return with_gaps(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+        return read_values(series.to_numpy(), name)
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
-        plain = dtype == nw.Boolean or dtype.is_temporal()
-        values = series.to_numpy() if plain else np.fromiter(series.to_list(), object)
-        return read_values(values, name)
-    text = series.cast(nw.String)
-    distinct = text.drop_nulls().unique()
-    check_levels(len(distinct), name)
-    levels = distinct.to_list()
+        return read_values(np.fromiter(series.to_list(), object), name)
+    read = _polars_text if nw.dependencies.is_polars_series(native) else _arrow_text
+    codes, levels = read(native, name)
     if not levels:
         return np.full(len(series), np.nan)
-    codes = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
-    return Labels(codes.fill_null(-1).to_numpy(), levels, is_text=dtype == nw.String)
+    return Labels(_narrow(codes, len(levels)), levels, is_text=dtype == nw.String)
+
+
+def _arrow_text(column: Any, name: str) -> tuple[Array, list[Any]]:
+    plain = column.cast(getattr(column.type, "value_type", column.type))
+    coded = plain.dictionary_encode().combine_chunks()
+    check_levels(len(coded.dictionary), name)
+    return coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
+
+
+def _polars_text(column: Any, name: str) -> tuple[Array, list[Any]]:
+    """By 64-bit hashes, which takes a third of the time of a cast to categories."""
+    hashes, codes = column.hash().to_numpy(), np.empty(len(column), np.int32)
+    for most in 2**8, len(column):
+        slots, firsts = np.full(2 ** (2 * most).bit_length(), -1, np.int32), np.empty(most, np.intp)
+        if (size := number_hashes(hashes, slots, codes, firsts)) >= 0:
+            break
+    check_levels(size, name)
+    levels = column.gather(firsts[:size]).to_list()
+    if column.has_nulls():
+        levels.pop(gap := levels.index(None))
+        codes = np.where(codes == gap, -1, codes - (codes > gap))
+    return codes, levels
 
 
 def find_columns(chosen: Any, names: list[Any], parameter: str) -> list[int]:

@@ -1,74 +1,59 @@
-"""From the user's X, y and weights to a coded table."""
+"""The user's X, y, weights and groups, read as parts. A table in memory is one part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._kernels.compile import Array
-from .._tables.coding import code_table
-from .._tables.raw import Labels, RawTable, as_labels
-from .._tables.schema import FEW_VALUES, Schema
-from .._tables.table import MemoryTable, Table
-from .._tables.threads import Threads
-from . import text
-from .containers import is_dask, read_column, read_table
-from .target import (
-    MAX_CLASSES,
-    WeightSummary,
-    check_some_weight,
-    check_target,
-    count_missing,
-    look_like_classes,
-    read_weights,
-)
-
-NO_WEIGHTS = np.empty(0)
+from .._tables.table import spread_rows
+from .._tables.threads import ONE_THREAD, Threads
+from .containers import read_column, read_table
+from .raw import Labels, RawTable, as_labels
+from .target import check_complete, read_targets
+from .values import with_gaps
 
 
-@dataclass
+@dataclass(frozen=True)
 class Reading:
     """How the user asked for the table to be read."""
 
     names: Sequence[Any]
-    declared: Array | None  # the mask of categorical columns, or None to go by their types
-    target_type: str
-    gaussian: bool
-
-    def target_is_categorical(self, is_labels: bool, values: Array, counts: Array) -> bool:
-        if self.target_type == "auto":
-            return is_labels or look_like_classes(values, counts)
-        if is_labels and self.target_type == "continuous":
-            raise ValueError("target_type='continuous' needs numbers, but y holds labels.")
-        return self.target_type == "categorical"
-
-    def categorical_mask(self, labelled: Sequence[int], target: bool) -> Array:
-        """With the target last. Labels are categorical whatever was declared."""
-        mask = np.zeros(len(self.names), bool) if self.declared is None else self.declared
-        mask = np.append(mask, target)
-        mask[list(labelled)] = True
-        return mask
+    declared: Array | None = None  # the mask of categorical columns, or None to go by their types
+    target_type: str = "auto"
+    weight_type: str = "auto"
+    time_ordered: bool = False
+    is_censored: bool = False
+    parses_text: bool = True
+    class_targets: frozenset[int] | None = None  # if the targets' types are settled already
+    needs_numbers: bool = False  # whether the method reads every number unbinned
 
     def is_declared(self, column: int) -> bool:
         return self.declared is not None and bool(self.declared[column])
 
-    def settle_types(self, schema: Schema) -> None:
-        """The Gaussian method reads few-valued numbers as levels, and has no place for gaps."""
-        if not self.gaussian:
-            return
-        if self.declared is None:
-            schema.ordered[:-1] &= (schema.sizes - schema.has_gaps > FEW_VALUES)[:-1]
-        if (gaps := np.flatnonzero(schema.ordered & schema.has_gaps)).size:
-            raise ValueError(
-                f"The Gaussian method cannot use missing numbers, and {self.list_names(gaps)} "
-                "some. Fill them in, or use method='adaptive'."
-            )
 
-    def list_names(self, columns: Array) -> str:
-        names = ", ".join(repr([*self.names, "y"][j]) for j in columns[:10])
-        more = f" and {len(columns) - 10} more" if len(columns) > 10 else ""
-        return f"column {names} has" if len(columns) == 1 else f"columns {names}{more} have"
+@dataclass(frozen=True)
+class Part:
+    """Some rows, with the targets as the last columns. Only `rows` count, if they are given."""
+
+    raw: RawTable
+    weights: Array | None = None
+    groups: Labels | None = None
+    rows: Array | None = None
+    threads: Threads = ONE_THREAD
+
+    @property
+    def n_rows(self) -> int:
+        return self.raw.n_rows if self.rows is None else len(self.rows)
+
+    def used(self, column: Any) -> Any:
+        """The entries of a column, or of the weights or groups, in the rows that count."""
+        return column if self.rows is None or column is None else column[self.rows]
+
+    def restricted(self, rows: Array) -> "Part":
+        """Only these rows, less those that weigh nothing."""
+        return replace(self, rows=rows if self.weights is None else rows[self.weights[rows] > 0])
 
 
 def check_not_empty(shape: tuple[int, int]) -> None:
@@ -79,95 +64,58 @@ def check_not_empty(shape: tuple[int, int]) -> None:
             )
 
 
-def read_rows(X: Any, y: Any, sample_weight: Any, threads: Threads) -> tuple[RawTable, Array]:
-    """X with y as its last column, and the weights, without the rows that weigh nothing."""
-    raw, target = read_table(X, threads), read_column(y, "The target y")
-    n_targets = len(target.codes if isinstance(target, Labels) else target)
-    if n_targets != raw.n_rows:
+def read_weights(sample_weight: Any, n_rows: int) -> Array:
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    column = read_column(sample_weight, "sample_weight")
+    if isinstance(column, Labels):
+        if column.is_text:
+            raise ValueError("sample_weight must hold numbers, but it holds text.")
+        column = np.array([*column.levels, np.nan], float)[column.codes]
+    weights = column.astype(np.float64)
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight has {len(weights):,} entries, but X has {n_rows:,} rows.")
+    if n_bad := int((~np.isfinite(weights) | (weights < 0)).sum()):
+        raise ValueError(f"sample_weight has {n_bad:,} negative, infinite or missing entries.")
+    if weights.max() > 1e290:
+        raise ValueError("sample_weight has entries too large to add up. Scale them down.")
+    return weights
+
+
+def read_groups(groups: Any, n_rows: int) -> Labels:
+    if isinstance(groups, list) and groups and isinstance(groups[0], tuple):
+        groups = np.fromiter(groups, object)
+    column = read_column(groups, "groups")
+    if len(column) != n_rows:
+        raise ValueError(f"groups has {len(column):,} entries, but X has {n_rows:,} rows.")
+    check_complete(column, "groups")
+    return as_labels(column)
+
+
+def keep_apart(raw: RawTable) -> None:
+    """Columns are binned as floats, which would merge neighbouring whole numbers past 2**53."""
+    for i, (positions, values) in enumerate(raw.numbers):
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.itemsize == 8:
+            seen = values[spread_rows(raw.n_rows, min(raw.n_rows, 256))]
+            if max(seen.max(), -int(seen.min())) > 2**53:
+                columns = [with_gaps(column, np.zeros(raw.n_rows, bool)) for column in values.T]
+                raw.numbers[i] = positions, np.array(columns).T
+
+
+def read_part(
+    X: Any, y: Any, sample_weight: Any, groups: Any, threads: Threads = ONE_THREAD
+) -> Part:
+    raw, targets = read_table(X, threads), read_targets(y)
+    if len(targets[0]) != raw.n_rows:
         raise ValueError(
             "X and y have inconsistent numbers of samples: "
-            f"X has {raw.n_rows:,} rows, but y has {n_targets:,}."
+            f"X has {raw.n_rows:,} rows, but y has {len(targets[0]):,}."
         )
-    raw.append(target)
-    if sample_weight is None:
-        return raw, NO_WEIGHTS
-    weights = read_weights(sample_weight, raw.n_rows)
-    if weights.all():
-        return raw, weights
-    rows = np.flatnonzero(weights)
-    return raw.take(rows), weights[rows]
-
-
-def parse_text(raw: RawTable, column: int) -> None:
-    labels = raw.labels[column]
-    raw.put(column, np.array([*map(text.parse_number, labels.levels), np.nan])[labels.codes])
-
-
-def settle_text(raw: RawTable, weights: Array, reading: Reading) -> None:
-    """Read numbers that were stored as text, and warn of columns with too many levels."""
-    causes = {}
-    for j, labels in list(raw.labels.items()):
-        if j == len(reading.names):
-            continue
-        parsable = labels.is_text and not reading.is_declared(j)
-        numbers, cause = text.judge(labels.levels, labels.counts(weights)[:-1], parsable)
-        if cause:
-            causes[j] = cause
-        if numbers:
-            parse_text(raw, j)
-    text.warn_of_text(causes, reading.names)
-
-
-def distinct_values(values: Array, weights: Array) -> tuple[Array, Array]:
-    """The distinct numbers and their weights; or, if they are plainly too many, some of them."""
-    if np.unique(head := values[: 4 * MAX_CLASSES]).size > MAX_CLASSES:
-        return np.unique(head, return_counts=True)
-    labels = as_labels(values)
-    return labels.levels, labels.counts(weights)[:-1]
-
-
-def load_table(X: Any, y: Any, sample_weight: Any, reading: Reading, threads: Threads) -> Table:
-    if is_dask(X):
-        from .partitions import load_partitions  # Dask is optional, and slow to import
-
-        return load_partitions(X, y, sample_weight, reading, threads)
-    check_not_empty(X.shape)
-    raw, weights = read_rows(X, y, sample_weight, threads)
-    check_some_weight(raw.n_rows)
-    repeats = True
-    if weights.size:
-        summary = WeightSummary.of(weights)
-        weights, repeats = summary.applied_to(weights), summary.repeats
-
-    target = raw.column(raw.n_columns - 1)
-    row_counts = weights if repeats else NO_WEIGHTS
-    if (
-        isinstance(target, Labels)
-        and target.is_text
-        and text.is_quantity(target.levels, target.counts(row_counts)[:-1], reading.target_type)
-    ):
-        parse_text(raw, raw.n_columns - 1)
-        target = raw.column(raw.n_columns - 1)
-    if isinstance(target, Labels):
-        values, counts = NO_WEIGHTS, target.counts(NO_WEIGHTS)[:-1]
-    else:
-        values, counts = distinct_values(target, row_counts)
-    categorical = reading.target_is_categorical(isinstance(target, Labels), values, counts)
-    if categorical and not isinstance(target, Labels):
-        raw.numbers.pop()
-        raw.put(raw.n_columns - 1, target := as_labels(target))
-        counts = target.counts(NO_WEIGHTS)[:-1]
-    check_target(count_missing(target), int(np.count_nonzero(counts)), categorical)
-    settle_text(raw, row_counts, reading)
-    return code_rows(raw, categorical, weights, repeats, reading, threads)
-
-
-def code_rows(
-    raw: RawTable, classes: bool, weights: Array, repeats: bool, reading: Reading, threads: Threads
-) -> Table:
-    mask = reading.categorical_mask(list(raw.labels), classes)
-    schema, block = code_table(raw, mask, weights, threads)
-    reading.settle_types(schema)
-    if reading.gaussian:
-        block.numbers = raw.shifted_numbers()
-    return MemoryTable(schema, block, repeats)
+    weights = None if sample_weight is None else read_weights(sample_weight, raw.n_rows)
+    labels = None if groups is None else read_groups(groups, raw.n_rows)
+    rows = None if weights is None or weights.all() else np.flatnonzero(weights)
+    part = Part(raw, weights, labels, rows, threads)
+    for target in targets:
+        check_complete(part.used(target), "The target y")
+        raw.append(target)
+    return part

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.compile import Array
+from .._sklearn import with_sparse_interface
 from .containers import is_dask, is_frame
 
 
@@ -21,6 +22,10 @@ def take_columns(X: Any, columns: Array, container: str) -> Any:
         return (X if X.format in ("csr", "csc") else X.tocsr())[:, columns]
     if not is_frame(X):
         return X[:, columns]
+    if not columns.size and container == "polars":
+        import polars
+
+        return polars.DataFrame(np.empty((X.shape[0], 0)))
     if hasattr(X, "iloc"):
         chosen = X.iloc[:, columns]
     else:
@@ -33,11 +38,20 @@ def take_columns(X: Any, columns: Array, container: str) -> Any:
     return frame.to_pandas() if container == "pandas" else frame.to_polars()
 
 
+def columns_as_they_are(X: Any, columns: Array, rows: Array) -> Any:
+    """Some rows and columns of a table in memory, in the same container."""
+    if hasattr(X, "iloc"):
+        return X.iloc[:, columns].iloc[rows]
+    if is_frame(X):
+        return nw.from_native(X, eager_only=True)[rows, columns.tolist()].to_native()
+    return take_columns(X, columns, "default")[rows]
+
+
 def as_matrix(frame: Any) -> Any:
     """A frame as numbers if that loses nothing, and otherwise as objects."""
     if hasattr(frame, "iloc"):
         dtypes = set(frame.dtypes)
-        if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
+        if {getattr(dtype, "fill_value", None) for dtype in dtypes} == {0}:
             return frame.sparse.to_coo().tocsr()
         if len(dtypes) == 1 and isinstance(next(iter(dtypes)), np.dtype):
             return frame.to_numpy()
@@ -64,7 +78,7 @@ def restore_columns(X: Any, support: Array) -> Any:
     if scipy.sparse.issparse(X):
         rows = X.tocsr()
         stored = rows.data, np.flatnonzero(support)[rows.indices], rows.indptr
-        return type(rows)(stored, shape=(X.shape[0], support.size), copy=True)
+        return with_sparse_interface(type(rows)(stored, (X.shape[0], support.size), copy=True))
     X = np.asarray(X)
     full = np.zeros((X.shape[0], support.size), X.dtype)
     full[:, support] = X

@@ -1,16 +1,44 @@
-"""What the target and the weights mean."""
+"""The target's columns, and whether they are classes."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from .._kernels.compile import Array
-from .._tables.raw import Labels
-from .._tables.schema import FEW_VALUES
-from .containers import read_column
+from .._settings import FEW_VALUES
+from .containers import as_array, is_frame, is_series, read_column, read_table, refuse_lazy
+from .raw import Labels
 
 MAX_CLASSES = 2_000
+MAX_TARGETS = 200
+
+
+def is_censored(y: Any) -> bool:
+    return bool(getattr(getattr(y, "dtype", None), "names", None))
+
+
+def read_targets(y: Any) -> list[Array | Labels]:
+    """The columns of y. A censored target gives its times, and then whether each was an event."""
+    refuse_lazy(y, "y")
+    if is_censored(y):
+        kinds = [y.dtype[name].kind for name in y.dtype.names]
+        if y.ndim != 1 or len(kinds) != 2 or kinds[0] != "b" or kinds[1] not in "iuf":
+            raise ValueError(
+                "A structured y must have two fields: whether the event was seen, as bool, and "
+                f"then the time, as a number. This one has {y.dtype}."
+            )
+        seen, time = (y[name] for name in y.dtype.names)
+        if not seen.any():
+            raise ValueError("Every time in y is censored, so no column can inform about it.")
+        return [time.astype(float), read_column(seen, "The target y")]
+    if not (is_frame(y) or is_series(y) or scipy.sparse.issparse(y) or isinstance(y, str)):
+        y = y if hasattr(y, "factorize") else as_array(y)
+    if len(getattr(y, "shape", ())) != 2 or y.shape[1] < 2:
+        return [read_column(y, "The target y")]
+    if y.shape[1] > MAX_TARGETS:
+        raise ValueError(f"y has {y.shape[1]:,} columns, and the limit is {MAX_TARGETS}.")
+    return list(read_table(y).columns())
 
 
 def look_like_classes(values: Array, counts: Array) -> bool:
@@ -28,81 +56,23 @@ def look_like_classes(values: Array, counts: Array) -> bool:
     return bool(consecutive and recur and not thins_out and len(values) <= MAX_CLASSES)
 
 
-def count_missing(column: Array | Labels) -> int:
-    return int((column.codes < 0).sum() if isinstance(column, Labels) else np.isnan(column).sum())
-
-
-def check_target(n_missing: int, n_values: int, categorical: bool) -> None:
-    if n_missing:
+def check_complete(column: Array | Labels, name: str) -> None:
+    gaps = column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+    if n_missing := np.count_nonzero(gaps):
         raise ValueError(
-            f"The target y has {n_missing:,} missing value{'s' * (n_missing > 1)} (NaN, None or "
-            "null). Drop those rows, or fill them in."
+            f"{name} has {n_missing:,} missing value{'s' * int(n_missing > 1)} (NaN, None or null). "
+            "Drop those rows, or fill them in."
         )
-    if n_values < 2:
+
+
+def check_values(n_values: Array, categorical: Array) -> None:
+    """Given each target's number of distinct values."""
+    if n_values.max() < 2:
         raise ValueError(
             "The target y is constant (one class or one value), so no column can inform about it."
         )
-    if categorical and n_values > MAX_CLASSES:
+    if (n_classes := (n_values * categorical).max()) > MAX_CLASSES:
         raise ValueError(
-            f"The target y has {n_values:,} classes, and the limit is {MAX_CLASSES:,}. If it is a "
+            f"The target y has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. If it is a "
             "quantity, pass it as numbers with target_type='continuous'."
         )
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> Array:
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
-    column = read_column(sample_weight, "sample_weight")
-    if isinstance(column, Labels):
-        if column.is_text:
-            raise ValueError("sample_weight must hold numbers, but it holds text.")
-        column = np.array([*column.levels, np.nan], float)[column.codes]
-    weights = column.astype(np.float64)
-    if len(weights) != n_rows:
-        raise ValueError(f"sample_weight has {len(weights):,} entries, but X has {n_rows:,} rows.")
-    if n_bad := int((~np.isfinite(weights) | (weights < 0)).sum()):
-        raise ValueError(f"sample_weight has {n_bad:,} negative, infinite or missing entries.")
-    return weights
-
-
-@dataclass
-class WeightSummary:
-    """Enough about the positive weights to tell what they mean. Summaries of blocks add up."""
-
-    total: float
-    squares: float
-    least: float
-    most: float
-    whole: bool
-
-    @staticmethod
-    def of(weights: Array) -> "WeightSummary":
-        bounds = weights.min(initial=np.inf), weights.max(initial=0)
-        whole = bool((weights == np.floor(weights)).all())
-        return WeightSummary(weights.sum(), (weights**2).sum(), *bounds, whole)
-
-    def __add__(self, other: "WeightSummary") -> "WeightSummary":
-        sums = self.total + other.total, self.squares + other.squares
-        bounds = min(self.least, other.least), max(self.most, other.most)
-        return WeightSummary(*sums, *bounds, self.whole and other.whole)
-
-    @property
-    def changes_nothing(self) -> bool:
-        return self.least == self.most and (self.most == 1 or not self.whole)
-
-    @property
-    def repeats(self) -> bool:
-        return self.whole or self.changes_nothing
-
-    @property
-    def scale(self) -> float:
-        """Importance weights are scaled to sum to Kish's effective number of rows."""
-        return 1.0 if self.whole else self.total / self.squares
-
-    def applied_to(self, weights: Array) -> Array:
-        return np.empty(0) if self.changes_nothing else weights * self.scale
-
-
-def check_some_weight(n_weighted_rows: int) -> None:
-    if not n_weighted_rows:
-        raise ValueError("Every sample_weight is zero. At least one weight must be positive.")

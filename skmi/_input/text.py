@@ -1,17 +1,22 @@
-"""Text columns that are really numbers, or that have too many values to test."""
+"""Text columns that are really numbers or dates, or that have too many values to test."""
 
+import datetime
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._kernels.compile import Array
-from .._tables.schema import FEW_VALUES, RARE_LEVEL
+from .._settings import FEW_VALUES, RARE_LEVEL
+from .values import read_levels
 
+Parser = Callable[[Sequence[Any]], Array]
 _PLACEHOLDERS = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
 _LEADING_ZERO = re.compile(r"\s*0\d")
+_ISO_DATE = re.compile(r"\d{4}-(\d\d-|W)\d\d")  # plain digits would be ambiguous
+_ISO_TIME = re.compile(r"\d\d:\d\d")
 _CAUSES = {
     "dates stored as text (convert them to dates)": re.compile(
         r"\s*\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b"
@@ -33,6 +38,30 @@ def parse_number(level: Any) -> float:
     return np.nan if _is_placeholder(level) else float(level)
 
 
+def parse_numbers(levels: Sequence[Any]) -> Array:
+    return np.fromiter(map(parse_number, levels), float)
+
+
+def parse_times(levels: Sequence[Any]) -> Array:
+    """ISO 8601 dates or times of day, as microseconds."""
+    known = [i for i, level in enumerate(levels) if not _is_placeholder(level)]
+    texts = [levels[i].strip() for i in known]
+    is_date = all(map(_ISO_DATE.match, texts))
+    if not (is_date or all(map(_ISO_TIME.match, texts))):
+        raise ValueError("not all dates, nor all times")
+    times = list(map((datetime.datetime if is_date else datetime.time).fromisoformat, texts))
+    parsed = np.full(len(levels), np.nan)
+    parsed[known] = read_levels(np.arange(len(times)), times, "")
+    return parsed
+
+
+def _holds_times(levels: Sequence[Any]) -> bool:
+    try:
+        return all(bool(np.isfinite(parse_times(some)).any()) for some in (levels[:20], levels))
+    except (AttributeError, ValueError):
+        return False
+
+
 def _is_mostly_rare(counts: Array) -> bool:
     """Whether so many rows have a rare level that the test sees little of the column."""
     counts = counts[counts > 0]
@@ -42,7 +71,7 @@ def _is_mostly_rare(counts: Array) -> bool:
 def _holds_numbers(levels: Sequence[Any], counts: Array) -> bool:
     """Whether text should be read as numbers. Plain digits may be codes, so they need a reason."""
     try:
-        numbers = np.fromiter(map(parse_number, levels), float)
+        numbers = parse_numbers(levels)
     except (TypeError, ValueError):
         return False
     known = numbers[np.isfinite(numbers)]
@@ -82,13 +111,22 @@ def cause_of_rarity(levels: Sequence[Any]) -> str:
     return _misreading(levels) or (_DIGITS if digits else _IDENTIFIERS)
 
 
-def judge(levels: Sequence[Any], counts: Array, parsable: bool) -> tuple[bool, str | None]:
-    """Whether to read these levels as numbers; and what to warn of, if anything."""
+def judge(levels: Sequence[Any], counts: Array, parsable: bool) -> tuple[Parser | None, str | None]:
+    """How to read these levels as numbers, if at all; and what to warn of, if anything."""
     if parsable and _holds_numbers(levels, counts):
-        return True, _READ_AS_NUMBERS if _is_mostly_rare(counts) else None
+        return parse_numbers, _READ_AS_NUMBERS if _is_mostly_rare(counts) else None
+    if parsable and _holds_times(levels):
+        return parse_times, None
     if _is_mostly_rare(counts):
-        return False, cause_of_rarity(levels)
-    return False, _misreading(levels) if parsable and len(levels) > FEW_VALUES else None
+        return None, cause_of_rarity(levels)
+    return None, _misreading(levels) if parsable and len(levels) > FEW_VALUES else None
+
+
+def judge_examples(examples: Sequence[Any], mostly_rare: bool) -> tuple[Parser | None, str | None]:
+    """The same, for a column with too many levels to list."""
+    if _holds_times(examples):
+        return parse_times, None
+    return None, cause_of_rarity(examples) if mostly_rare else None
 
 
 def is_quantity(levels: Sequence[Any], counts: Array, target_type: str) -> bool:

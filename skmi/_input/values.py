@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.compile import Array
-from .._tables.raw import Labels
+from .raw import Labels
 
 MAX_LEVELS = 10_000_000
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}  # by name, as pandas is optional
@@ -21,7 +21,7 @@ def read_values(values: Array, name: str) -> Array | Labels:
     if kind in "iuf":
         return values
     if kind == "b":
-        return Labels(values.astype(np.intp), np.array([False, True]))
+        return Labels(values.astype(np.int8), np.array([False, True]))
     if kind in "mM":
         return with_gaps(values.astype(np.int64), np.isnat(values))
     if kind in "OUST":
@@ -44,9 +44,7 @@ def check_levels(n_levels: int, name: str) -> None:
 
 
 def with_gaps(whole: Array, missing: Array) -> Array:
-    """Whole numbers, as floats with NaN if some are missing. Distinct ones stay distinct."""
-    if not missing.any() and whole.dtype != object:
-        return whole
+    """Whole numbers as floats, with NaN for the missing. Distinct ones stay distinct."""
     known, out = whole[~missing], np.full(len(whole), np.nan)
     if known.size and max(int(known.max()), -int(known.min())) > 2**53:
         levels, ranks = np.unique(known, return_inverse=True)
@@ -93,6 +91,8 @@ def read_levels(codes: Array, levels: list[Any], name: str) -> Array | Labels:
         levels = [_microseconds(level) for level in levels]
     elif all_are(datetime.time):
         levels = [((t.hour * 60 + t.minute) * 60 + t.second) * 1e6 + t.microsecond for t in levels]
+    elif types and all(t.__name__ == "Period" for t in types):
+        levels = [_microseconds(level.start_time) for level in levels]
     elif not all_are(Real, Decimal, np.bool_):
         return Labels(codes, levels, is_text=True)
     if all(isinstance(level, Integral) for level in levels):

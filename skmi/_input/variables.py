@@ -7,11 +7,19 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.compile import Array
+from .._settings import FEW_VALUES
 from .._tables.counting import number_keys
-from .._tables.raw import Labels, as_labels
-from .._tables.schema import FEW_VALUES
-from .containers import as_array, column_names, is_frame, is_series, read_column, read_table
-from .target import look_like_classes
+from . import text
+from .containers import (
+    as_array,
+    column_names,
+    is_frame,
+    is_series,
+    read_column,
+    read_table,
+    refuse_lazy,
+)
+from .raw import Labels, as_labels, is_discrete
 
 
 @dataclass
@@ -20,7 +28,7 @@ class Column:
     values: Array | Labels
 
     def __len__(self) -> int:
-        return len(self.values.codes if isinstance(self.values, Labels) else self.values)
+        return len(self.values)
 
 
 @dataclass
@@ -30,6 +38,9 @@ class Variable:
     labels: list[Labels]
     numbers: list[Array]
 
+    def __len__(self) -> int:
+        return len(self.labels) + len(self.numbers)
+
     def __add__(self, other: "Variable") -> "Variable":
         return Variable(self.labels + other.labels, self.numbers + other.numbers)
 
@@ -38,7 +49,7 @@ def joint_codes(labels: list[Labels], n_rows: int) -> tuple[Array, int]:
     """A code for each combination of levels, gaps included, and a bound on the codes."""
     codes, size = np.zeros(0 if labels else n_rows, np.intp), 1
     for column in labels:
-        own, width = column.codes, len(column.levels)
+        own, width = column.codes.astype(np.intp, copy=False), len(column.levels)
         if own.min() < 0:
             own, width = own + 1, width + 1
         codes, size = codes * width + own if size > 1 else own, size * width
@@ -46,6 +57,14 @@ def joint_codes(labels: list[Labels], n_rows: int) -> tuple[Array, int]:
             distinct, codes = number_keys(codes)
             size = len(distinct)
     return codes, size
+
+
+def _parsed(column: Array | Labels) -> Array | Labels:
+    """Numbers and dates stored as text are read as the selectors read them."""
+    if not (isinstance(column, Labels) and column.is_text and len(column.levels) > FEW_VALUES):
+        return column
+    parser = text.judge(column.levels, column.counts()[:-1], True)[0]
+    return np.append(parser(column.levels), np.nan)[column.codes] if parser else column
 
 
 def read_columns(argument: Any, name: str, n_rows: int | None = None) -> list[Column]:
@@ -71,15 +90,19 @@ def read_columns(argument: Any, name: str, n_rows: int | None = None) -> list[Co
     if not 1 <= len(shape) <= 2 or 0 in shape:
         raise ValueError(f"{name} must be one or more columns of values, but has shape {shape}.")
     if len(shape) == 1:
-        return [Column(name, read_column(argument, name))]
+        return [Column(name, _parsed(read_column(argument, name)))]
     raw = read_table(argument)
-    return [Column(f"{name}[{c!r}]", raw.column(j)) for j, c in enumerate(column_names(argument))]
+    return [
+        Column(f"{name}[{c!r}]", _parsed(values))
+        for c, values in zip(column_names(argument), raw.columns(), strict=True)
+    ]
 
 
 def read_arguments(**arguments: Any) -> list[list[Column]]:
     """The columns of each argument, checked to be equally long. None has no columns."""
     read: list[list[Column]] = []
     for name, argument in arguments.items():
+        refuse_lazy(argument, name)
         n_rows = len(read[0][0]) if read else None
         absent = name == "given" and (
             argument is None or (isinstance(argument, list) and not argument)
@@ -95,28 +118,20 @@ def read_arguments(**arguments: Any) -> list[list[Column]]:
 
 
 def _as_levels(values: Array, method: str, any_whole_numbers: bool) -> Labels | None:
-    head = values[:64]
-    head = head[head == head]
-    whole = bool((head == np.floor(head)).all())
-    if len(set(head.tolist())) > FEW_VALUES and (method != "adaptive" or not whole):
+    head = values[:64][values[:64] == values[:64]]
+    if len(set(head.tolist())) > FEW_VALUES and not (any_whole_numbers and method == "adaptive"):
         return None
     labels = as_labels(values)
-    levels = labels.levels
-    whole = bool((levels == np.floor(levels)).all())
-    if len(levels) <= FEW_VALUES:
-        few = method != "adaptive" or whole or any_whole_numbers or len(values) >= 2 * len(levels)
-        return labels if few or len(levels) <= 2 else None
-    if method != "adaptive" or not whole:
-        return None
+    whole = bool((labels.levels == np.floor(labels.levels)).all())
+    if method != "adaptive" or (any_whole_numbers and not whole):
+        return labels if len(labels.levels) <= FEW_VALUES else None
     return (
-        labels
-        if any_whole_numbers or look_like_classes(levels, labels.counts(np.empty(0))[:-1])
-        else None
+        labels if any_whole_numbers or is_discrete(len(labels.levels), whole, len(values)) else None
     )
 
 
 def sort_columns(columns: list[Column], method: str, any_whole_numbers: bool = False) -> Variable:
-    """Few-valued numbers and label codes count as categories."""
+    """Numbers of few values count as categories."""
     variable = Variable([], [])
     for column in columns:
         values = column.values
@@ -127,11 +142,6 @@ def sort_columns(columns: list[Column], method: str, any_whole_numbers: bool = F
             variable.labels.append(labels)
             continue
         assert not isinstance(values, Labels)
-        if any_whole_numbers and method == "adaptive":
-            raise ValueError(
-                f"{column.name} is continuous, so it has no entropy to count. Bin it, or for "
-                "entropy() pass method='gaussian' to get its differential entropy."
-            )
         if method != "adaptive" and not np.isfinite(values).all():
             raise ValueError(
                 f"The Gaussian method cannot use missing or infinite numbers, and {column.name} "
@@ -139,3 +149,14 @@ def sort_columns(columns: list[Column], method: str, any_whole_numbers: bool = F
             )
         variable.numbers.append(values)
     return variable
+
+
+def countable(columns: list[Column]) -> Variable:
+    """Labels and whole numbers. Anything else is refused."""
+    for column in columns:
+        if sort_columns([column], "adaptive", True).numbers:
+            raise ValueError(
+                f"{column.name} is continuous, so it has no entropy to count. Bin it, or for "
+                "entropy() pass method='gaussian' to get its differential entropy."
+            )
+    return sort_columns(columns, "adaptive", True)

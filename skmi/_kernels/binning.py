@@ -1,94 +1,134 @@
-"""Where bins end, and how runs of equal values are shared out among them."""
+"""Where a column's bins end, and which bin each value falls in."""
+
+from functools import cache
 
 import numpy as np
 
 from .compile import Array, kernel
+from .vectors import RUN, bin_run, prefetch
 
-_MOST_BINS = 127
-_MOST_DISTINCT = 253  # with a code for missing, this fits a byte
-EDGE_SLOTS = 256
+TILE_COLUMNS, TILE_ROWS = 8, 2 * RUN
 
 
+@cache
 def rank_cuts(n_bins: int) -> Array:
-    """The shares of rows at which bins end. Tails get narrower bins, as values spread out there.
+    """The shares of rows at which bins end, then infinity. Bins are narrower in the tails.
 
-    The cuts lean outwards by a hair, so that a column and its negative are cut alike.
+    An odd number of cuts that lean outwards by a hair treats a column and its negative alike.
     """
-    return 0.5 - np.cos(np.pi * np.arange(1, n_bins) / n_bins) * (0.5 + 1e-11)
-
-
-def bin_limits(n: float) -> tuple[Array, int]:
-    """The cuts for a column of `n` rows, and how many distinct values may stay apart instead."""
-    n_bins = int(min(2 * n**0.5 + 10, _MOST_BINS)) | 1
-    return rank_cuts(n_bins), int(min(max(n_bins, n / 10), _MOST_DISTINCT))
+    shares = 0.5 - np.cos(np.pi * np.arange(1, n_bins) / n_bins) * (0.5 + 1e-11)
+    return np.append(shares, np.inf)
 
 
 @kernel
-def join_runs(runs: Array, cuts: Array, merge: bool, bins: Array, counts: Array) -> int:
-    """Bin runs of equal values, given their weights in order. Each goes where its middle lies.
+def find_edges(
+    values: Array,
+    weights: Array,
+    starts: Array,
+    cuts: Array,
+    is_sample: bool,
+    edges: Array,
+    found: Array,
+) -> None:
+    """Cut each sorted `values[starts[j]:starts[j + 1]]`, with NaN last. Empty weights are ones.
 
-    Writes each run's bin and each bin's weight, and returns the number of bins.
+    A run of equal values goes where its middle lies, and a few values all stay apart. In a sample,
+    a value with a bin to itself is fenced in, so that values that were missed do not join it.
+    `found[:, j]` gets the numbers of edges and of distinct values, and whether all are whole.
     """
-    total = below = 0.0
-    for r in range(runs.size):
-        total += runs[r]
-    n_bins = passed = 0
-    limit, weight = -1.0, 0.0
-    for r in range(runs.size):
-        middle = below + runs[r] / 2
-        if limit < middle or not merge:
-            while passed < cuts.size and cuts[passed] * total < middle:
-                passed += 1
-            limit = cuts[passed] * total if passed < cuts.size else np.inf
-            n_bins, weight = n_bins + 1, 0.0
-        weight, below = weight + runs[r], below + runs[r]
-        bins[r], counts[n_bins - 1] = n_bins - 1, weight
-    return n_bins
+    for j in range(starts.size - 1):
+        start, stop = starts[j], starts[j + 1]
+        while stop > start and values[stop - 1] != values[stop - 1]:
+            stop -= 1
+        own, weight = values[start:stop], weights[start:stop]
+        distinct, fractions, total = int(stop > start), 0, 0.0 if weights.size else float(own.size)
+        for i in range(1, own.size):
+            distinct += own[np.uintp(i)] != own[np.uintp(i - 1)]
+        for i in range(own.size):
+            fractions += own[i] != np.floor(own[i])
+        for i in range(weight.size):
+            total += weight[i]
+        few = distinct <= cuts.size
+        fences = cuts.size - distinct if is_sample else 0
+        size = passed = i = 0
+        below = limit = 0.0
+        while i < own.size:
+            first, mass = i, 0.0
+            while i < own.size and own[np.uintp(i)] == own[np.uintp(first)]:
+                mass += weight[i] if weights.size else 1.0
+                i += 1
+            if few or below + mass / 2 > limit:
+                while cuts[passed] * total < below + mass / 2:
+                    passed += 1
+                limit = cuts[passed] * total
+                just_below = np.nextafter(own[first], -np.inf) if is_sample else 0.0
+                if first and size < cuts.size - 1:
+                    heavy = is_sample and not few and below + mass > limit + mass / 4
+                    edges[j, size] = just_below if heavy else own[first - 1]
+                    size += 1
+                if fences > 1:
+                    edges[j, size] = just_below
+                    size, fences = size + 1, fences - 1
+            below += mass
+        if is_sample and size < cuts.size - 1 and (few or own[-1] == own[-2]):
+            edges[j, size] = own[-1] if own.size else 0.0
+            size += 1
+        found[0, j], found[1, j], found[2, j] = size, distinct, fractions == 0
 
 
 @kernel
-def digitize(values: Array, edges: Array, n_bins: int, codes: Array) -> None:
-    """Write each value's bin, or `n_bins` for NaN. `edges` has EDGE_SLOTS entries and is padded."""
-    for b in range(max(n_bins - 1, 0), EDGE_SLOTS):
-        edges[b] = np.inf
-    for i in range(values.size):
-        value, at = values[i], np.uintp(0)
-        for shift in range(7, -1, -1):  # no branches, so that searches overlap in the processor
-            step = np.uintp(1 << shift)
-            at += step * np.uintp(edges[at + step - np.uintp(1)] < value)
-        codes[i] = at if value == value else np.uintp(n_bins)
+def bin_dense(
+    memory: Array,
+    row_step: int,
+    column_step: int,
+    low: int,
+    high: int,
+    columns: Array,
+    edges: Array,
+    sizes: Array,
+    codes: Array,
+    tile: Array,
+) -> None:
+    """Write `codes[columns[j], low:high]` from `memory[i * row_step + j * column_step]`.
 
-
-@kernel
-def group_bins(
-    counts: Array, starts: Array, n_bins: Array, merge: Array, cuts: Array
-) -> tuple[Array, Array]:
-    """Join neighbouring bins, in the columns marked `merge`. A code for gaps stays apart.
-
-    Returns each code's group, and each column's number of groups.
+    NaN gets the last code that the width of `edges` allows. `tile` is scratch space.
     """
-    groups, sizes = np.empty(counts.size, np.uint16), np.empty(n_bins.size, np.intp)
-    joined = np.empty(counts.size)
-    for j in range(n_bins.size):
-        start, stop = starts[j], starts[j] + n_bins[j]
-        sizes[j] = join_runs(counts[start:stop], cuts, merge[j], groups[start:stop], joined)
-        if stop < starts[j + 1]:
-            groups[stop] = sizes[j]
-            sizes[j] += 1
-    return groups, sizes
+    n_rows, width = codes.shape[1], edges.shape[1]
+    rest = tile[TILE_COLUMNS].view(np.uint8)
+    ahead = TILE_ROWS * row_step
+    for top in range(low, high, TILE_ROWS):
+        height = min(TILE_ROWS, high - top)
+        for left in range(0, columns.size, TILE_COLUMNS):
+            n_here = min(TILE_COLUMNS, columns.size - left)
+            corner = top * row_step + left * column_step
+            if column_step == 1 and n_here == TILE_COLUMNS:
+                for i in range(height):
+                    prefetch(memory, top * row_step + ahead + left * TILE_ROWS + i * TILE_COLUMNS)
+                    for j in range(TILE_COLUMNS):
+                        tile[j, i] = memory[np.uintp(corner + i * row_step + j)]
+            else:
+                for j in range(n_here):
+                    for i in range(height):
+                        tile[j, i] = memory[np.uintp(corner + i * row_step + j * column_step)]
+            for j in range(n_here):
+                column = columns[left + j]
+                for i in range(0, height, RUN):
+                    at, size = j * TILE_ROWS + i, sizes[column]
+                    if i + RUN <= height:
+                        to = column * n_rows + top + i
+                        bin_run(codes, to, tile, at, edges, column * width, size, width + 1)
+                    else:
+                        bin_run(rest, 0, tile, at, edges, column * width, size, width + 1)
+                        for k in range(height - i):
+                            codes[column, top + i + k] = rest[k]
 
 
 @kernel
-def running_shares(counts: Array, starts: Array, n_bins: Array) -> tuple[Array, Array]:
-    """Each bin's share of its column's known values, NaN for the gaps; and their running total."""
-    shares, through = np.full(counts.size, np.nan), np.ones(counts.size)
-    for j in range(n_bins.size):
-        total = below = 0.0
-        for b in range(starts[j], starts[j] + n_bins[j]):
-            total += counts[b]
-        for b in range(starts[j], starts[j] + n_bins[j] - 1):
-            below += counts[b]
-            through[b] = min(below / total, 1.0)
-        for b in range(starts[j], starts[j] + n_bins[j]):
-            shares[b] = max(counts[b] / total, 1e-12)
-    return shares, through
+def bin_stored(values: Array, starts: Array, edges: Array, sizes: Array, codes: Array) -> None:
+    """The same for compressed columns, whose values are `values[starts[j]:starts[j + 1]]`."""
+    for j in range(sizes.size):
+        for at in range(starts[j], starts[j + 1]):
+            value, code = np.float64(values[at]), 0
+            for k in range(sizes[j]):
+                code += value > edges[j, k]
+            codes[at] = code if value == value else edges.shape[1] + 1

@@ -2,51 +2,52 @@
 
 import numpy as np
 
-from .compile import Array, kernel, popcount
+from .compile import Array, kernel
+from .vectors import popcount
 
 
 @kernel
-def add_joint_counts(planes: Array, rows: Array, multiple: float, out: Array) -> None:
-    """For each a in `rows` and b <= a, count the bits set in both `planes[a]` and `planes[b]`."""
-    for a in rows:
-        left = planes[a]
+def count_pairs(splits: Array, out: Array) -> None:
+    """For b <= a, write the number of bits set in both `splits[a]` and `splits[b]`."""
+    for a in range(len(splits)):
+        left = splits[a]
         for b in range(a + 1):
-            right, count = planes[b], 0
+            right, count = splits[b], 0
             for word in range(left.size):
                 count += popcount(left[word] & right[word])
-            out[a, b] += multiple * count
+            out[a, b] = count
 
 
 @kernel
-def association_contrasts(joint: Array, sizes: Array, owners: Array) -> tuple[Array, Array]:
-    """For each split, the split of another column whose correlation with it varies most by group.
+def strongest_partners(joint: Array, sizes: Array, owners: Array, out: Array) -> None:
+    """For each split, the split of another owner whose covariance with it varies most by slice.
 
-    `joint` is (groups, splits, splits) from `add_joint_counts`, and `sizes` the rows per group.
-    Returns that split's position and a chi-square for the variation.
+    `joint` is (slices, splits, splits) from `count_pairs`, and `sizes` the rows in each slice.
+    `out` is (2, splits): that split's position, and a chi-square for the variation.
     """
-    n_groups, n_splits, _ = joint.shape
-    partner, best = np.zeros(n_splits, np.intp), np.zeros(n_splits)
-    shares, spread = np.empty((n_groups, n_splits)), np.empty(n_splits)
+    n_slices, n_splits, _ = joint.shape
+    shares, rows = np.empty((n_slices + 1, n_splits)), np.empty((3, n_splits))
+    spread, overall, squares, both = shares[-1], rows[0], rows[1], rows[2]
     total = 0.0
-    for g in range(n_groups):
-        total += sizes[g]
+    for s in range(n_slices):
+        total += sizes[s]
     for a in range(n_splits):
-        variance = 0.0
-        for g in range(n_groups):
-            shares[g, a] = joint[g, a, a] / sizes[g]
-            variance += joint[g, a, a] * (1 - shares[g, a])
-        spread[a] = variance / total
-    for a in range(n_splits):
+        spread[a] = 0.0
         for b in range(a):
-            overall = squares = both = 0.0
-            for g in range(n_groups):
-                covariance = joint[g, a, b] - joint[g, a, a] * shares[g, b]
-                overall += covariance
-                squares += covariance**2 / sizes[g]
-                both += joint[g, a, b]
+            overall[b] = squares[b] = both[b] = 0.0
+        for s in range(n_slices):
+            own, share, per_row = joint[s, a], shares[s], 1 / max(sizes[s], 1.0)
+            share[a] = own[a] * per_row
+            spread[a] += own[a] * (1 - share[a]) / total
+            for b in range(a):
+                covariance = own[b] - own[a] * share[b]
+                overall[b] += covariance
+                squares[b] += covariance**2 * per_row
+                both[b] += own[b]
+        for b in range(a):
             # Rare splits that go together vary more than independent ones would.
-            variance = max(spread[a] * spread[b], both / total / 4, 1 / total)
-            contrast = (squares - overall**2 / total) / variance
-            if owners[a] != owners[b] and contrast > best[a]:
-                partner[a], best[a] = b, contrast
-    return partner, best
+            variance = max(spread[a] * spread[b], (both[b] / 4 + 1) / total)
+            squares[b] = (squares[b] - overall[b] ** 2 / total) / variance
+        for b in range(a):
+            if squares[b] > out[1, a] and owners[a] != owners[b]:
+                out[0, a], out[1, a] = b, squares[b]

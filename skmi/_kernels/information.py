@@ -1,14 +1,14 @@
 """Entropy, mutual information and G-tests, from counts."""
 
-from typing import Any
-
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import ndtri, xlogy
 
-from .compile import Array, kernel
+from .compile import Array, helper, kernel
 
-_EMPTY = 1e-9  # sums that came from a subtraction may miss zero by rounding
-_GRID_STEP = 0.05
+# The normal density at each of evenly spaced quantiles. Its slopes are normal scores.
+_DENSITY = np.exp(-(ndtri(np.linspace(0, 1, 2049)) ** 2) / 2) / np.sqrt(2 * np.pi)
+_WHOLE_X_LOG_X = xlogy(np.arange(1024), np.arange(1024))
+TREND, GAP, SQUARE, CUBE = range(4)
 
 
 def entropy_of(counts: Array) -> float:
@@ -17,82 +17,96 @@ def entropy_of(counts: Array) -> float:
     return max(0.0, -float(xlogy(shares, shares).sum()))
 
 
-def _poisson_deviances() -> Array:
-    """E[2 X ln(X / m)] for X ~ Poisson(m), on a grid of m."""
-    means, x = np.arange(1, 401)[:, None] * _GRID_STEP, np.arange(1, 80)
-    chances = np.exp(x * np.log(means) - means - gammaln(x + 1))
-    return np.append(0.0, (2 * chances * x * np.log(x / means)).sum(axis=1))
+@helper
+def x_log_x(x: float) -> float:
+    whole = np.uintp(min(x, 1023.0))
+    return _WHOLE_X_LOG_X[whole] if whole == x else x * np.log(x)
 
 
-_POISSON_DEVIANCES = _poisson_deviances()
+@helper
+def normal_scores(counts: Array, scores: Array) -> None:
+    """The mean of a standard normal over each bin's share of the rows. Gaps, the last, get 0."""
+    known = through = before = 0.0
+    for b in range(counts.size - 1):
+        known += counts[b]
+    for b in range(counts.size):
+        scores[b] = 0.0
+        if b < counts.size - 1 and counts[b] > 1e-12 * known:
+            through += counts[b]
+            place = through / known * (_DENSITY.size - 1)
+            low = np.uintp(min(place, _DENSITY.size - 2.0))
+            density = _DENSITY[low] + (place - low) * (_DENSITY[low + np.uintp(1)] - _DENSITY[low])
+            scores[b], before = (before - density) * known / counts[b], density
 
 
 @kernel
-def _chance_share(mean: float) -> float:
-    """What a cell with this expected count adds to G by chance: 1 when it is well filled."""
-    position = mean / _GRID_STEP
-    if position >= _POISSON_DEVIANCES.size - 1:
-        return 1 + 1 / (6 * mean)
-    if position < 1:
-        return 2 * mean * (0.693 * mean - np.log(mean))
-    low = int(position)
-    step = _POISSON_DEVIANCES[low + 1] - _POISSON_DEVIANCES[low]
-    return _POISSON_DEVIANCES[low] + (position - low) * step
+def smooth_bases(counts: Array, ordered: Array, out: Array) -> None:
+    """For each ordered column, uncorrelated functions of its codes with mean 0 and variance 1.
 
-
-@kernel
-def g_tests(counts: Array, starts: Array, stops: Array) -> Array:
-    """Conditional G-tests on each `counts[starts[j]:stops[j]]`: (levels, strata, classes).
-
-    Returns four rows: G, its degrees of freedom over the levels and classes that occur in each
-    stratum, the G that chance alone gives, and Williams' estimate of how far that exceeds the df.
+    `out[j]` is (4, codes): TREND, GAP, SQUARE and CUBE. One that adds nothing is left at zero.
     """
-    _, n_strata, n_classes = counts.shape
-    out = np.zeros((4, starts.size))
-    by_class = np.empty(n_classes)
-    for j in range(starts.size):
+    width = counts.shape[1]
+    own = np.empty((5, width))
+    for j in range(len(counts)):
+        if not ordered[j]:
+            continue
+        weight, total = counts[j], 0.0
+        normal_scores(weight, own[1 + TREND])
+        for b in range(width):
+            tame = min(max(own[1 + TREND, b], -2.0), 2.0)  # or a few rows in the tails would lead
+            own[0, b], own[1 + GAP, b] = 1.0, b == width - 1
+            own[1 + SQUARE, b], own[1 + CUBE, b] = tame * tame, tame * tame * tame
+            total += weight[b]
+        for f in range(1, 5):
+            before = after = 0.0
+            for b in range(width):
+                before += weight[b] * own[f, b] ** 2
+            for earlier in range(f if before else 0):
+                product = 0.0
+                for b in range(width):
+                    product += weight[b] * own[f, b] * own[earlier, b]
+                product /= total
+                for b in range(width):
+                    own[f, b] -= product * own[earlier, b]
+            for b in range(width):
+                after += weight[b] * own[f, b] ** 2
+            scale = (total / after) ** 0.5 if after > 1e-9 * before else 0.0
+            for b in range(width):
+                own[f, b] *= scale
+                out[j, f - 1, b] = own[f, b]
+
+
+@kernel
+def stratified_g(counts: Array, least: float, out: Array) -> None:
+    """G-tests on `counts`: (columns, strata, classes, codes). Strata under `least` are left out.
+
+    `out` is (3, columns): G, its degrees of freedom over the codes and classes that occur in each
+    stratum, and Williams' estimate of how far its mean exceeds them.
+    """
+    n_columns, n_strata, n_classes, width = counts.shape
+    for j in range(n_columns):
+        statistic = dof = excess = 0.0
         for s in range(n_strata):
-            total, classes, class_spread, chance = 0.0, 0, 0.0, 0.0
+            total = own = by_class = by_code = 0.0
+            classes = codes = 0
             for k in range(n_classes):
-                count = 0.0
-                for level in range(starts[j], stops[j]):
-                    count += counts[level, s, k]
-                by_class[k] = count
-                if count > _EMPTY:
-                    total, classes = total + count, classes + 1
-                    class_spread += 1 / count
-                    chance -= _chance_share(count)
-            statistic, levels, level_spread = 0.0, 0, 0.0
-            for level in range(starts[j], stops[j]):
-                count = 0.0
+                margin = 0.0
+                for code in range(width):
+                    margin += counts[j, s, k, code]
+                if margin > 0:
+                    total, own = total + margin, own - x_log_x(margin)
+                    classes, by_class = classes + 1, by_class + 1 / margin
+            if classes < 2 or total < least:
+                continue
+            for code in range(width):
+                margin = 0.0
                 for k in range(n_classes):
-                    count += counts[level, s, k]
-                if count <= _EMPTY:
-                    continue
-                levels, level_spread = levels + 1, level_spread + 1 / count
-                chance -= _chance_share(count)
-                for k in range(n_classes):
-                    if by_class[k] > _EMPTY:
-                        expected, seen = count * by_class[k] / total, counts[level, s, k]
-                        chance += _chance_share(expected)
-                        if seen > _EMPTY:
-                            statistic += 2 * seen * np.log(seen / expected)
-            if levels > 1 and classes > 1:
-                out[0, j] += max(statistic, 0.0)
-                out[1, j] += (levels - 1) * (classes - 1)
-                out[2, j] += chance + _chance_share(total)
-                out[3, j] += (total * level_spread - 1) * (total * class_spread - 1) / (6 * total)
-    return out
-
-
-def is_well_filled(dof: Any, excess: Any) -> Array:
-    """Whether G follows its chi-square: the excess is small beside both its mean and its spread.
-
-    A two-by-two table that expects five rows in each cell just passes.
-    """
-    return excess <= np.minimum(0.076 * dof, 0.2 * np.sqrt(2 * dof))
-
-
-def williams_corrected(statistic: Array, dof: Array, excess: Array) -> Array:
-    """G scaled down to have the mean of its chi-square."""
-    return statistic * dof / np.maximum(dof + excess, 1e-300)
+                    margin += counts[j, s, k, code]
+                    own += x_log_x(np.float64(counts[j, s, k, code]))
+                if margin > 0:
+                    own, codes, by_code = own - x_log_x(margin), codes + 1, by_code + 1 / margin
+            if codes > 1:
+                statistic += max(2 * (own + x_log_x(total)), 0.0)
+                dof += (classes - 1) * (codes - 1)
+                excess += (total * by_class - 1) * (total * by_code - 1) / (6 * total)
+        out[0, j], out[1, j], out[2, j] = statistic, dof, excess

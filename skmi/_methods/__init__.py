@@ -1,76 +1,49 @@
-"""Ways to estimate what each column adds to those selected, and what they have in common."""
+"""Ways to tell what each feature adds to those selected, and what they have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
-
-import numpy as np
-from scipy.special import chdtrc
+from typing import Protocol
 
 from .._kernels.compile import Array
+from .._statistics.chi2 import Tests
+
+Level = Callable[[int], float]  # the p-value that the next pick must reach, after so many
 
 
-def chi2_pvalue(statistic: Any, dof: Any) -> Any:
-    """With no degrees of freedom there is no evidence."""
-    return np.where(dof > 0, chdtrc(np.maximum(dof, 1e-3), np.maximum(statistic, 0)), 1.0)
-
-
-@dataclass
-class Tests:
-    """One test per column. `pvalue` allows for the several forms a column may be tested in."""
-
-    score: Array
-    statistic: Array
-    dof: Array
-    pvalue: Array
-
-    @staticmethod
-    def blank(size: int) -> "Tests":
-        return Tests(np.zeros(size), np.zeros(size), np.zeros(size), np.ones(size))
-
-    def put(self, at: Any, score: Any, statistic: Any, dof: Any, pvalue: Any) -> None:
-        self.score[at], self.statistic[at] = score, statistic
-        self.dof[at], self.pvalue[at] = dof, pvalue
-
-
-@dataclass
+@dataclass(frozen=True)
 class Step:
-    """A column that could be added next."""
+    """A pick. Until the method has `scored` it, it may hold no more than its feature."""
 
-    column: int
-    score: float
-    statistic: float
-    dof: float
-    significant: bool
-    partner: int = -1  # the column that it interacts with
-    promised: float = 0.0  # what it and its partner give together, if that is still to be picked
-    plan: Any = None  # what the method needs to take the step
-
-    @property
-    def pvalue(self) -> float:
-        return float(chi2_pvalue(self.statistic, self.dof))
+    feature: int
+    score: float = 0.0
+    statistic: float = 0.0
+    dof: float = 0.0
+    pvalue: float | None = None
+    partner: int = -1  # the feature that it interacts with
+    is_half: bool = False  # of a pair that came in as one, and shares its test and its score
+    by_shape: bool = False  # it moves the target's spread or shape, and not its mean
 
 
 class Method(Protocol):
-    """`level` is the p-value that a column must reach, already corrected for their number."""
+    """A `path` is the picks so far, and `candidates` a mask of the features that may follow."""
 
-    mutual_info: Array
     marginal: Tests
+    mutual_info: Array
+    is_categorical: Array  # per column
     decisive: Array  # the marginal p-values, made safe for small cells where they are not
-    path: list[Step]
 
-    def propose(self, candidates: Array, level: float, room: int, insist: bool) -> Step | None:
-        """The best significant candidate; failing that, if `insist`, the best one."""
+    def include(self, features: Sequence[int]) -> list[Step]:
+        """The path of these features, whatever they are worth."""
 
-    def take(self, step: Step) -> None: ...
+    def propose(
+        self, path: list[Step], candidates: Array, most: int, level: Level, insist: bool
+    ) -> list[Step]:
+        """The next picks, up to `most` in all. Unless it must `insist`, only significant ones."""
 
-    def include(self, columns: Sequence[int]) -> None:
-        """Condition on these columns, whatever they are worth."""
+    def pruned(self, path: list[Step], n_fixed: int, level: float) -> list[Step]:
+        """The path without the picks, after the first `n_fixed`, that later ones made needless."""
 
-    def redundant(self, columns: Sequence[int], level: float) -> list[int]:
-        """Those of the selected `columns` that the others have made needless."""
+    def scored(self, path: list[Step]) -> list[Step]: ...
 
-    def restart(self) -> None:
-        """Forget the selection."""
-
-    def given_selection(self, candidates: Array) -> Tests: ...
+    def given(self, path: list[Step], candidates: Array) -> Tests:
+        """What each candidate would add to the whole path."""

@@ -6,22 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.compile import Array
-from .grouping import Grouping
-from .table import Block, Layout
-
-
-def weight_histogram(block: Block, layout: Layout, strata: Grouping, repeats: bool) -> Array:
-    """(groups, strata, 2): the weight in each cell, and the variance of that weight."""
-    values, out = np.ones((block.n_rows, 2)), layout.zeros(strata, 2)
-    if block.weights.size:
-        values[:, 0], values[:, 1] = block.weights, block.weights ** (1 if repeats else 2)
-    block.add_histogram(layout, strata, values, 0, out)
-    return out
-
-
-def cell_weights(block: Block, grouping: Grouping, power: int = 1) -> Array:
-    weights = block.weights**power if block.weights.size else None
-    return np.bincount(block.cells_of(grouping), weights, grouping.n_cells).astype(float)
+from .table import Block, Table
 
 
 def number_keys(keys: Array) -> tuple[Array, Array]:
@@ -34,6 +19,8 @@ def number_keys(keys: Array) -> tuple[Array, Array]:
 
 def sum_by(positions: Array, size: int, values: Array) -> Array:
     """Add each row of `values` into row `positions[i]` of the result."""
+    if values.ndim == 1:
+        return np.bincount(positions, values, size)
     n = len(positions)
     members = scipy.sparse.csc_array((np.ones(n), positions, np.arange(n + 1)), (size, n))
     sums = members @ values.reshape(n, int(np.prod(values.shape[1:])))
@@ -48,17 +35,75 @@ class KeyedSums:
     sums: Array
 
     @staticmethod
-    def of(keys: Array, values: Array) -> "KeyedSums":
+    def of(keys: Array, values: Array | None) -> "KeyedSums":
+        """With no `values`, the rows are counted."""
         distinct, positions = number_keys(keys)
+        if values is None:
+            return KeyedSums(distinct, np.bincount(positions).astype(float))
         return KeyedSums(distinct, sum_by(positions, len(distinct), values))
 
     def __add__(self, other: "KeyedSums") -> "KeyedSums":
-        return KeyedSums.of(
-            np.append(self.keys, other.keys), np.concatenate([self.sums, other.sums])
-        )
+        keys, sums = np.append(self.keys, other.keys), np.concatenate([self.sums, other.sums])
+        return KeyedSums.of(keys, sums)
 
 
-def pair_weights(block: Block, first: int, second: int, second_size: int) -> KeyedSums:
-    """The weight of each pair of codes that occurs, keyed `first * second_size + second`."""
-    keys = block.column(first).astype(np.intp) * second_size + block.column(second)
-    return KeyedSums.of(keys, block.row_weights)
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """The combinations of some columns' levels that occur, numbered one column after another."""
+
+    counts: Array  # the weight of each
+    parent: "Strata | None" = None
+    column: int = -1
+    ordered: bool = False
+    size: int = 1
+    keys: Array | None = None  # the parent's stratum * size + level, in order
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (*self.parent.columns, self.column) if self.parent else ()
+
+    def of(self, block: Block) -> Array:
+        """Each row's stratum. The block remembers the latest ones, as strata grow one by one."""
+        if self.parent is None or self.keys is None:
+            return np.zeros(block.n_rows, np.int32)
+        slot = "strata", len(self.columns) % 3
+        known, strata = block.memo.get(slot, (None, None))
+        if known is not self:
+            keys = _keys(block, self.parent, self.column, self.ordered, self.size)
+            if (n_keys := len(self.parent) * self.size) > 16 * block.n_rows:
+                strata = np.searchsorted(self.keys, keys).astype(np.int32)
+            else:
+                lookup = np.zeros(n_keys, np.int32)
+                lookup[self.keys] = np.arange(len(self))
+                strata = lookup.take(keys)
+            block.memo[slot] = self, strata
+        return strata
+
+    def split(self, table: Table, column: int) -> "Strata":
+        """The same strata, split by one more column."""
+        by = column, bool(table.schema.ordered[column]), table.schema.n_levels(column)
+        found = table.sum(lambda block: KeyedSums.of(_keys(block, self, *by), block.weights))
+        return Strata(found.sums, self, *by, found.keys)
+
+
+def _keys(block: Block, strata: Strata, column: int, ordered: bool, size: int) -> Array:
+    keys = np.multiply(strata.of(block), size, dtype=np.intp)
+    return np.add(keys, block.levels(column, ordered), out=keys)
+
+
+def stratify(table: Table, columns: list[int]) -> Strata:
+    strata = Strata(np.array([table.schema.n]))
+    for column in columns:
+        strata = strata.split(table, column)
+    return strata
+
+
+def cross_count(
+    keys: Array, n_keys: int, levels: Array, n_levels: int, weights: Array | None
+) -> Array:
+    """(keys, levels): the weight of each pair, for levels that are too many for a byte."""
+    cells = np.multiply(keys, n_levels, dtype=np.intp) + levels
+    return np.bincount(cells, weights, n_keys * n_levels).reshape(n_keys, n_levels)

@@ -8,9 +8,10 @@ import dask
 
 from .schema import Schema
 from .table import Block, add_up
-from .threads import Threads
+from .threads import slices
 
 T = TypeVar("T")
+R = TypeVar("R")
 _FAN_IN = 8
 
 
@@ -29,22 +30,49 @@ class Job:
         """Add the results up in a fixed tree, so that the order of finishing plays no part."""
         results, add = self.over(parts), dask.delayed(add_up)
         while len(results) > 1:
-            results = [add(results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
+            results = [add(results[batch]) for batch in slices(len(results), _FAN_IN)]
         return results[0].compute(optimize_graph=False)
 
 
 def _run(job: Job, part: Any) -> Any:
-    if isinstance(part, Block):  # what a task caches would be memory that Dask does not know of
+    if isinstance(part, Block):  # what a task remembers would be memory that Dask does not know of
         part = replace(part, memo={})
     return job.function(part, *job.args)
 
 
+def _sum_batch(block: Block, summer: Callable[[Block], Callable[[slice], T]], batch: slice) -> T:
+    return summer(block)(batch)
+
+
 class DaskTable:
+    """`encode` gives the delayed blocks, with the unbinned values of the columns it is asked for."""
+
     def __init__(
-        self, schema: Schema, blocks: Sequence[Any], n_rows: int, repeats: bool, threads: Threads
+        self, schema: Schema, encode: Callable[[set[int]], list[Any]], held: set[int]
     ) -> None:
-        self.schema, self.blocks, self.repeats, self.threads = schema, blocks, repeats, threads
-        self.n_stored = n_rows * len(schema.sizes)
+        self.schema, self.n_stored = schema, schema.sampling.n_rows * len(schema.ordered)
+        self._encode, self._held = encode, held
+        self._blocks = dask.persist(*encode(held), optimize_graph=False)
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
-        return Job(function, *args).sum(self.blocks)
+        return Job(function, *args).sum(self._blocks)
+
+    def by_columns(
+        self,
+        summer: Callable[[Block], Callable[[slice], T]],
+        finish: Callable[[slice, T], R],
+        n_columns: int,
+        size: int,
+    ) -> list[R]:
+        batches = slices(n_columns, max(1, 2**22 // size))
+        return [finish(batch, self.sum(_sum_batch, summer, batch)) for batch in batches]
+
+    def holding(self, columns: Sequence[int]) -> "DaskTable":
+        # Codes are made again beside the values, as a shuffle may order the rows anew.
+        if wanted := {j for j in columns if self.schema.ordered[j]} - self._held:
+            self._held = self._held | wanted
+            self._blocks = dask.persist(*self._encode(self._held), optimize_graph=False)
+        return self
+
+    def mapped(self, function: Callable[[Block], Block]) -> "DaskTable":
+        return DaskTable(self.schema, lambda _: Job(function).over(self._blocks), self._held)

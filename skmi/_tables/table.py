@@ -1,148 +1,150 @@
-"""The one interface between methods and storage: a sum of a function over blocks of rows."""
+"""The one interface between methods and storage: sums of a function over blocks of rows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from .._kernels.compile import Array, aligned_zeros
-from .._kernels.histogram import add_product, lay_out_groups
-from .grouping import CellCache, Grouping
-from .schema import Resolution, Schema
-from .storage import Codes, starts_of
-from .threads import Threads
+from .._kernels.compile import Array
+from .._settings import ALL_ROWS_UP_TO
+from .schema import Schema
+from .storage import Codes
+from .threads import ONE_THREAD, Threads, slices
 
 T = TypeVar("T")
-_HISTOGRAM_VALUES = 2**22  # per pass; more columns than fit take several passes
+R = TypeVar("R")
+_SPANS = 16  # of rows or columns, fixed so that sums do not depend on the threads
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass
 class Block:
-    """Some rows of the table, coded. The target is the last column."""
+    """Some rows of the table, coded."""
 
     n_rows: int
-    parts: list[Codes]
-    part_of: Array  # per column
-    index_in_part: Array
-    weights: Array  # empty for unit weights
-    threads: Threads
-    numbers: list[tuple[Array, Any]] = field(default_factory=list)  # for the Gaussian method
-    memo: dict[str, Any] = field(default_factory=dict)  # only what can be computed again
+    codes: Codes
+    exact: dict[int, Array]
+    numbers: Any  # the unbinned values, as a RawTable
+    rows: Array | None = None  # which rows of `numbers` these are, if not all
+    weights: Array | None = None
+    squares: Array | None = None  # what each row adds to the variance of a count
+    units: Array | None = None  # the independent unit of each row
+    age: Array | None = None  # in a series, how many rows go before this one
+    threads: Threads = ONE_THREAD
+    memo: dict[Any, Any] = field(default_factory=dict)  # only what can be computed again
 
     def __sizeof__(self) -> int:
         """Dask decides by this when to move a block to disk."""
-        numbers = (getattr(values, "nbytes", 0) for _, values in self.numbers)
-        return sum(part.codes.nbytes for part in self.parts) + self.weights.nbytes + sum(numbers)
+        arrays = self.codes.codes, self.weights, self.squares, self.units, *self.exact.values()
+        return sum(a.nbytes for a in arrays if a is not None) + self.numbers.n_bytes
 
-    @property
-    def row_weights(self) -> Array:
-        if "weights" not in self.memo:
-            self.memo["weights"] = self.weights if self.weights.size else np.ones(self.n_rows)
-        return self.memo["weights"]
+    def remembered(self, key: Any, compute: Callable[[], T]) -> T:
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return self.memo[key]
 
     def column(self, j: int) -> Array:
-        return self.parts[self.part_of[j]].column(self.index_in_part[j])
+        return self.remembered(("codes", j), lambda: self.codes.column(j))
 
-    def cells(self, groupings: Sequence[Grouping]) -> tuple[Array, Array]:
-        if "cells" not in self.memo:
-            self.memo["cells"] = CellCache(self.n_rows)
-        return self.memo["cells"].get(groupings, self.column)
+    def levels(self, j: int, ordered: bool = False) -> Array:
+        """A category's exact codes, or a number's bins."""
+        return self.exact[j] if j in self.exact and not ordered else self.column(j)
 
-    def cells_of(self, grouping: Grouping) -> Array:
-        cells, slots = self.cells([grouping])
-        return cells[slots[0]]
+    def values(self, j: int) -> Array:
+        """A number column, unbinned. The table must be `holding` it."""
+        values = self.numbers.column(j)
+        return values if self.rows is None else values[self.rows]
 
-    def by_part(self, columns: Array) -> Iterator[tuple[Codes, Array]]:
-        """Each storage, with the places in `columns` of those that it holds."""
-        part_of = self.part_of[columns]
-        for i, part in enumerate(self.parts):
-            if (places := np.flatnonzero(part_of == i)).size:
-                yield part, places
+    def over_tiles(self, function: Callable[["Block", slice], T], step: int, work: float) -> T:
+        """The sum of `function` over tiles of `step` rows, which take `work` nanoseconds a row."""
+        tiles = slices(self.n_rows, step)
 
-    def add_histogram(
-        self, layout: "Layout", strata: Grouping, values: Array, first: int, out: Array
-    ) -> None:
-        """Add `values`, for the rows from `first` on, into `out[group, stratum]`."""
-        cells, groups, into = self.cells_of(strata), layout.groups, out
-        parts = [
-            (part, places, part.n_stored / len(part) * len(places) * len(values) / self.n_rows)
-            for part, places in self.by_part(layout.columns)
-        ]
-        # Long columns are quicker summed by code, and the codes into groups afterwards.
-        if 20 * len(groups) * strata.n_cells < sum(n_read for *_, n_read in parts):
-            groups, into = groups[:0], aligned_zeros(len(groups), *out.shape[1:])
+        def add(span: slice) -> T:
+            return add_up(function(self, rows) for rows in tiles[span])
 
-        def add(part: Codes, places: Array) -> None:
-            columns, starts = self.index_in_part[layout.columns[places]], layout.code_starts[places]
-            part.histogram(columns, groups, starts, cells, values, first, out=into)
-
-        for part, places, n_read in parts:
-            shares = self.threads.split(len(places), n_read * values.shape[1])
-            self.threads.map(partial(add, part), [places[share] for share in shares])
-        if into is not out:
-            sums = into.reshape(len(into), -1), out.reshape(len(out), -1)
-            add_product(
-                layout.groups.astype(np.intp), np.arange(len(into)), np.ones(len(into)), *sums
-            )
+        spans = slices(len(tiles), -(-len(tiles) // _SPANS))
+        return add_up(self.threads.map(add, spans, work * self.n_rows))
 
 
-@dataclass
-class Layout:
-    """Where each of some columns has its groups in a histogram."""
-
-    columns: Array
-    groups: Array  # for each of their codes
-    code_starts: Array
-    starts: Array
-
-    def zeros(self, strata: Grouping, lanes: int) -> Array:
-        return aligned_zeros(self.starts[-1], strata.n_cells, lanes)
+def spread_rows(n_rows: int, size: int) -> Array:
+    """A fixed sample, in order: one row from each stretch, at golden steps that miss any period."""
+    stretches = np.arange(size)
+    return ((stretches + stretches * _GOLDEN % 1) * (n_rows / size)).astype(np.intp)
 
 
-def layouts(
-    schema: Schema, resolution: Resolution, columns: Array, values_per_group: int
-) -> Iterator[Layout]:
-    """Batches of columns whose histograms fit in a bounded amount of memory."""
-    for batch in batches(columns, resolution.sizes[columns] * values_per_group, _HISTOGRAM_VALUES):
-        sizes, starts = schema.sizes[batch], starts_of(resolution.sizes[batch])
-        code_starts = starts_of(sizes)
-        groups = lay_out_groups(resolution.groups, schema.starts[batch], code_starts, starts)
-        yield Layout(batch, groups, code_starts, starts)
+def sample_of(n_rows: int, share: float) -> Array | slice:
+    return slice(None) if share >= 1 else spread_rows(n_rows, max(round(n_rows * share), 1))
 
 
-def batches(items: Array, costs: Array, budget: float) -> list[Array]:
-    """Consecutive runs of `items` that each cost about `budget` at most."""
-    if costs.sum() <= budget:
-        return [items] if items.size else []
-    return np.split(items, np.flatnonzero(np.diff((np.cumsum(costs) - costs) // budget)) + 1)
+def sample_share(schema: Schema, size: int) -> float:
+    """The share of the rows that gives about `size`. Short tables are taken whole."""
+    n_rows = schema.sampling.n_rows
+    return 1.0 if n_rows <= ALL_ROWS_UP_TO else size / n_rows
 
 
-def add_up(results: Sequence[Any]) -> Any:
-    """The sum of numbers, arrays or anything else with `+`, or of tuples of them."""
-    if len(results) == 1:
-        return results[0]
-    if isinstance(results[0], tuple):
-        return tuple(add_up(parts) for parts in zip(*results, strict=True))
-    return sum(results[1:], results[0])
+def add_up(results: Iterable[Any]) -> Any:
+    """The sum of arrays, lists or anything else with `+`, or of tuples of them."""
+    results = iter(results)
+    total = next(results)
+    for result in results:
+        is_tuple = isinstance(total, tuple)
+        total = tuple(map(add_up, zip(total, result, strict=True))) if is_tuple else total + result
+    return total
 
 
 class Table(Protocol):
     schema: Schema
-    threads: Threads
-    n_stored: int  # what one pass reads
-    repeats: bool  # false if the weights mean importance and not repeated rows
+    n_stored: int  # the values that one pass reads
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
         """`function(block, *args)`, added up over the blocks."""
 
+    def by_columns(
+        self,
+        summer: Callable[[Block], Callable[[slice], T]],
+        finish: Callable[[slice, T], R],
+        n_columns: int,
+        size: int,
+    ) -> list[R]:
+        """`finish(batch, sum of summer(block)(batch))`, for batches of `n_columns` columns.
 
+        The sums take `size` values a column, and batches keep them few enough to hold.
+        """
+
+    def holding(self, columns: Sequence[int]) -> "Table":
+        """The same table, with the unbinned values of these columns at hand."""
+
+    def mapped(self, function: Callable[[Block], Block]) -> "Table": ...
+
+
+@dataclass
 class MemoryTable:
-    def __init__(self, schema: Schema, block: Block, repeats: bool) -> None:
-        self.schema, self.block, self.repeats = schema, block, repeats
-        self.threads = block.threads
-        self.n_stored = sum(part.n_stored for part in block.parts)
+    schema: Schema
+    block: Block
+
+    @property
+    def n_stored(self) -> int:
+        return self.block.codes.codes.size
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
         return function(self.block, *args)
+
+    def by_columns(
+        self,
+        summer: Callable[[Block], Callable[[slice], T]],
+        finish: Callable[[slice, T], R],
+        n_columns: int,
+        size: int,
+    ) -> list[R]:
+        sums, per_column = summer(self.block), self.n_stored / len(self.schema.ordered)
+        step = max(1, min(2**18 // size, 16 * int(2**19 // max(per_column, 1) // 2 + 1)))
+        work = n_columns * (per_column / 2 + 4 * size)
+        batches = slices(n_columns, step)
+        return self.block.threads.map(lambda batch: finish(batch, sums(batch)), batches, work)
+
+    def holding(self, columns: Sequence[int]) -> "MemoryTable":
+        return self
+
+    def mapped(self, function: Callable[[Block], Block]) -> "MemoryTable":
+        return MemoryTable(self.schema, replace(function(self.block), memo={}))

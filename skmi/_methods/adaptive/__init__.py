@@ -1,4 +1,4 @@
-"""The default method: count exactly while the rows allow, and model the target beyond that."""
+"""The adaptive method: least squares on functions of the columns, inside a working set."""
 
 from .method import AdaptiveMethod
 

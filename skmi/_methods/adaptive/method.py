@@ -1,318 +1,388 @@
-"""The adaptive method's side of the greedy search: what to propose next, and what it adds."""
+"""The adaptive method's side of the greedy search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from ..._kernels import forward
 from ..._kernels.compile import Array
-from ..._tables.table import Table
-from .. import Step, Tests, chi2_pvalue
-from .copies import is_copy
-from .evidence import MAIN_SHARE, Views
-from .marginal import measure_columns
-from .model import Information, Model, fit, null_model
-from .pairs import propose_pairs
-from .pool import Pool
-from .pruning import clearly_needed, without_column
-from .scoretest import Proposal, run_score_tests
-from .scout import Depth, Scout
-from .shortlist import generous_terms, top
-from .terms import Terms, distinct
-from .verdict import CLEAR_CASE, first_significant
-
-_REFINEMENT_LEVEL = 1e-3
-_REFINEMENT_BAR = 0.5  # of the leading candidate's surprise
-_LAST_REFINEMENT_BAR = 0.005  # with no candidate left: of the deviance
-_SLACK = 0.005  # of a pick's gain, which its fit may leave undone
-_UNRELATED = 0.8  # novelty
-_USUAL_ALPHA = 0.05
-_RECHECK_AFTER_FALL = 16  # in the leader's surprise
-# For the guesses that fill a fixed number of places once nothing is significant:
-_MOST_GUESSES = 500  # columns still screened
-_PRIOR_WEIGHT = 4.0
-_DOUBT = 3.0  # surprise taken off a guess that rests on an interaction
+from ..._settings import MOST_REJECTIONS, PROPOSING_SHARE, SHAPE_SHARE
+from ..._statistics.bases import AS_CURVE, Bases
+from ..._statistics.chi2 import (
+    Tests,
+    chi2_pvalue,
+    cost_of,
+    evidence_needed,
+    information_of,
+    wilks_g,
+)
+from ..._statistics.marginal import AS_SHAPE
+from ..._statistics.sandwich import Verdict
+from ..._statistics.unbinned import Unbinned
+from .. import Level, Step
+from ..problem import Problem
+from .admission import Counter, can_share, modelled_test, shared_tests
+from .explore import Knowledge, best_of, explore, screened, seeded
+from .guard import Hypothesis, dependence, nearest
+from .path import Path, Pick, Request, as_tests
+from .scores import path_scores
+from .screen import SPREAD
+from .terms import main_term
 
 
-@dataclass
-class _Plan:
-    model: Model
-    gain: float  # in deviance
+def _features(path: Sequence[Step]) -> list[int]:
+    return [step.feature for step in path]
+
+
+def _steps(pick: Pick, verdict: Verdict | None = None) -> list[Step]:
+    """Two for a pair."""
+    test = verdict[:3] if verdict else (0.0, 0.0, None)
+    partners = [
+        pick.term.first + pick.term.second - f if pick.term.second >= 0 else -1
+        for f in pick.features
+    ]
+    return [
+        Step(f, 0.0, *test, partner, pick.term.is_pair)
+        for f, partner in zip(pick.features, partners, strict=True)
+    ]
 
 
 class AdaptiveMethod:
-    def __init__(self, table: Table) -> None:
-        self.table, self.schema = table, table.schema
-        self.terms = Terms(table)
-        self.null = null_model(self.terms)
-        self._marginal = measure_columns(self.null, Views.of(self.null))
-        self.marginal, self.mutual_info = self._marginal.tests, self._marginal.mutual_info
-        self.decisive = self._marginal.decisive
-        self.restart()
+    def __init__(self, problem: Problem) -> None:
+        self.problem, firsts = problem, problem.features.firsts
+        self.marginal = problem.marginal
+        self.mutual_info, self.decisive = (
+            problem.alone.mutual_info[firsts],
+            problem.alone.decisive[firsts],
+        )
+        self.is_categorical = ~problem.schema.ordered[: problem.schema.n_features]
+        self.knowledge = Knowledge.of(problem)
+        self.unbinned, self.counter = Unbinned(problem.table), Counter(problem)
+        self._related: dict[tuple[int, int], float] = {}  # the dependence of pairs of columns
+        self._rejected: dict[int, tuple[int, Verdict]] = {}  # by feature: after how many picks
 
-    def restart(self) -> None:
-        self.path: list[Step] = []
-        self.model = self.null
-        self._scout = Scout(self.terms, self._marginal)
-        self._pool: Pool | None = None
-        self._reported = 0.0  # the drop in deviance that the path accounts for
-        self._copies = np.zeros(self.schema.target, bool)
-        self._checked: dict[int, int] = {}  # how many picks a column is known not to copy
-        self._exhausted = False
-        self._surprise_at_check = 0.0  # the leader's, when interactions were last screened
-
-    @property
-    def selected(self) -> list[int]:
-        """The newest first, as its interactions are unexplored; then by score."""
-        earlier = sorted(self.path[:-1], key=lambda step: -step.score)
-        return [step.column for step in (*self.path[-1:], *earlier)]
-
-    def propose(self, candidates: Array, level: float, room: int, insist: bool) -> Step | None:
-        self._exhausted &= insist
-        depth, reuse = Depth.QUICK, self._pool is not None and self._scout.is_costly(self.model)
-        while (open_ := candidates[~self._copies[candidates]]).size:
-            if reuse:
-                reuse, step = False, self._from_earlier_pool(open_, level, room, insist)
-                if step is not None:
-                    return step
-            prior = self._prior() if insist else None
-            if self._exhausted and len(open_) > _MOST_GUESSES:
-                open_ = np.sort(open_[top(self._scout.promise[open_], _MOST_GUESSES)])
-            pool = self._pool = self._scout.look(self.model, self.selected, open_, depth, prior)
-            # To fill a fixed number of places needs no verdict on a borderline case.
-            leader = self._leader(pool, level, refit=not insist or len(candidates) <= room)
-            self._surprise_at_check = leader.surprise if leader else 0.0
-            if self._refine(pool, leader):
-                continue
-            if leader is not None:
-                return self._step(leader, pool, True)
-            if self._found_only_copies(pool):
-                continue
-            if not (pool.complete or self._exhausted):
-                depth = Depth.THOROUGH
-                continue
-            step = self._pair(pool, open_, level) if room > 1 and not self._exhausted else None
-            if step is not None or not insist:
-                return step
-            if (guess := self._best_guess(pool)) is not None:
-                return self._step(guess, pool, False)
-        if not insist:
-            return None
-        return Step(int(candidates[0]), 0.0, 0.0, 0.0, False, plan=_Plan(self.model, 0.0))
-
-    def take(self, step: Step) -> None:
-        self.path.append(step)
-        self.model, self._exhausted = step.plan.model, not step.significant
-        self._reported += step.plan.gain
-        step.plan = None
-        if step.promised:
-            self._scout.expect(self.model, step.partner, step.column)
-            self._pool = None
-
-    def include(self, columns: Sequence[int]) -> None:
-        for column in columns:
-            step = self.propose(np.array([column]), 1.0, 1, True)
-            assert step is not None
-            self.take(step)
-        if columns:
-            # Misfit too slight to detect can still pass for the effect of a related column.
-            model = fit(self.model, distinct(self.model.terms, generous_terms(self.terms, columns)))
-            self.model, self._reported = model, self._reported + self._gain(model)
-            self._pool, self._exhausted = None, False
-            self._scout.screened.clear()
-
-    def polish(self) -> None:
-        """Refine the model until no finer term is significant."""
-        while self._refine(
-            self._scout.look(self.model, self.selected, np.empty(0, np.intp), Depth.THOROUGH), None
+    def model(self, features: list[int]) -> Path:
+        nothing = np.zeros(len(self.mutual_info), bool)
+        if not (
+            self.knowledge.working.gram.size
+            and np.isin(features, self.knowledge.working.features).all()
         ):
-            pass
+            self.knowledge = seeded(self.knowledge, Request(features, nothing, 0, 0, np.inf))
+        return self.knowledge.forced(features)
 
-    def test(self, column: int) -> Proposal | None:
-        """The best evidence that `column` adds to the selection; None if it cannot."""
-        if self._is_copy(column):
+    def include(self, features: Sequence[int]) -> list[Step]:
+        return [Step(feature) for feature in features]
+
+    def propose(
+        self, path: list[Step], candidates: Array, most: int, level: Level, insist: bool
+    ) -> list[Step]:
+        forced, bar = _features(path), evidence_needed(level(len(path)))
+        if not insist:
+            # A near miss gets another try once more is known of the target.
+            candidates = candidates.copy()
+            for feature, (n_picks, verdict) in self._rejected.items():
+                candidates[feature] &= n_picks < len(path) and verdict.pvalue < 0.01
+            bar *= PROPOSING_SHARE
+        request = Request(forced, candidates, most * insist, most, bar)
+        self.knowledge, found = explore(self.knowledge, request)
+        picks = [pick for pick in found.picks if pick.features[0] not in forced]
+        if insist:
+            return [step for pick in picks for step in _steps(pick)]
+        n_rejected = sum(n_picks == len(path) for n_picks, _ in self._rejected.values())
+        if picks and n_rejected < MOST_REJECTIONS:
+            steps = self._admitted(found, picks, forced, level)
+            return steps or self.propose(path, candidates, most, level, insist)
+        return self._beyond_the_model(forced, candidates, level(len(path)))
+
+    def hypotheses(self, path: Path, picks: Sequence[Pick]) -> list[Hypothesis]:
+        """That each of these picks adds nothing to those before it."""
+        columns = self.problem.features.columns
+        every = [
+            (
+                pick,
+                columns(*pick.features),
+                columns(*path.features[: path.features.index(pick.features[0])]),
+            )
+            for pick in picks
+        ]
+        asked = [
+            (j, [k for k in given if (j, k) not in self._related])
+            for _, own, given in every
+            for j in own
+        ]
+        if asked := [(j, others) for j, others in asked if others]:
+            for (j, others), strengths in zip(asked, dependence(self.problem, asked), strict=True):
+                for k, strength in zip(others, strengths.tolist(), strict=True):
+                    self._related[j, k] = self._related[k, j] = strength
+        found = []
+        for pick, own, given in every:
+            strengths = np.array([max(self._related[j, k] for j in own) for k in given])
+            candidate = [f for f in pick.term.functions if f[0] in own or f[2] in own]
+            model = list(
+                dict.fromkeys(
+                    path.functions[: pick.start]
+                    + [f for f in pick.term.functions if f not in candidate]
+                )
+            )
+            partners = sorted({j for f in candidate for j in f[::2] if j >= 0} - set(own))
+            found.append(
+                Hypothesis(
+                    own, candidate, given, model, nearest(given, strengths), partners, pick.view
+                )
+            )
+        return found
+
+    def _test(
+        self, hypothesis: Hypothesis, level: float, cost: float, shared: Verdict | None = None
+    ) -> tuple[bool, Verdict]:
+        """By counting if that is enough, and otherwise by the model."""
+        if len(own := hypothesis.columns) == 1 and (
+            counted := self.counter.pvalues(hypothesis.given, np.array(own))
+        ):
+            statistic, dof, pvalue = (float(values[0]) for values in counted)
+            if pvalue <= level:
+                return True, Verdict(statistic, dof, float(chi2_pvalue(statistic, dof)))
+        needed = level * np.exp(-cost / 2)
+        if shared is None or shared.pvalue > needed:
+            shared = modelled_test(self.knowledge.working, self.unbinned, hypothesis)
+        return shared.pvalue <= needed and shared.pvalue < 1, shared
+
+    def _admitted(
+        self, found: Path, picks: list[Pick], forced: list[int], level: Level
+    ) -> list[Step]:
+        """The proposed picks that pass, up to the first that fails and that later ones lean on."""
+        hypotheses, views = self.hypotheses(found, picks), found.working.views[1]
+        plain = [i for i, h in enumerate(hypotheses) if h.given and can_share(self.problem, h)]
+        shared = dict(
+            zip(plain, shared_tests(found.working, [hypotheses[i] for i in plain]), strict=True)
+        )
+        steps: list[Step] = []
+        failed: set[int] = set()
+        for i, (pick, hypothesis) in enumerate(zip(picks, hypotheses, strict=True)):
+            if failed.intersection(hypothesis.neighbours + hypothesis.partners):
+                break
+            n_picks, first = len(forced) + len(steps), pick.features[0]
+            if hypothesis.given or pick.term.is_pair:
+                passes, verdict = self._test(
+                    hypothesis, level(n_picks), pick.term.cost + views[pick.view, 3], shared.get(i)
+                )
+            else:
+                passes, verdict = self.decisive[first] <= level(0), self._alone(first)
+            if passes:
+                steps += _steps(pick, verdict)
+            else:
+                self._rejected |= dict.fromkeys(pick.features, (n_picks, verdict))
+                failed.update(hypothesis.columns)
+        return steps
+
+    def _alone(self, feature: int) -> Verdict:
+        statistic, dof = self.marginal.statistic[feature], self.marginal.dof[feature]
+        return Verdict(statistic, dof, float(chi2_pvalue(statistic, dof)))
+
+    def _beyond_the_model(self, forced: list[int], candidates: Array, level: float) -> list[Step]:
+        """A feature that informs in a way that the model has no term for."""
+        problem, features = self.problem, self.problem.features
+        if not forced:
+            best = best_of(
+                np.where(
+                    candidates & (self.decisive <= level) & (self.decisive < 1),
+                    self.marginal.score,
+                    -np.inf,
+                ),
+                1,
+            )
+            return [
+                Step(f, 0.0, *self._alone(f)[:3], by_shape=problem.target.is_quantity)
+                for f in best.tolist()
+            ]
+        given, single = features.columns(*forced), np.bincount(features.owners) == 1
+        free = np.isin(np.arange(len(features)), forced, invert=True) & (self.marginal.dof > 0)
+        columns = features.firsts[
+            (candidates | np.isin(np.arange(len(features)), list(self._rejected)))
+            & free
+            & single
+            & self.counter.is_countable[features.firsts]
+        ]
+        if columns.size and (counted := self.counter.pvalues(given, columns)):
+            g, dof, pvalues = counted
+            best = np.lexsort((dof - g, pvalues))[0]
+            if pvalues[best] <= level:
+                return [
+                    Step(
+                        int(features.owners[columns[best]]),
+                        0.0,
+                        g[best],
+                        dof[best],
+                        float(chi2_pvalue(g[best], dof[best])),
+                    )
+                ]
+        if problem.target.is_quantity:
+            self.knowledge = screened(self.knowledge, self.model(forced))
+            screen, alone = self.knowledge.screen, problem.alone
+            assert screen
+            spread = screen.evidence[:, [probe.partner for probe in screen.probes].index(SPREAD)]
+            evidence = features.greatest(
+                np.maximum(
+                    spread - cost_of(SHAPE_SHARE),
+                    np.where(alone.form == AS_SHAPE, alone.evidence, -np.inf),
+                )
+            )
+            for feature in best_of(
+                np.where(candidates, evidence, -np.inf), 3, PROPOSING_SHARE * evidence_needed(level)
+            ).tolist():
+                passes, verdict = self._test_shape(forced, feature, level)
+                if passes:
+                    return [Step(feature, verdict.gain, *verdict[:3], by_shape=True)]
+        return []
+
+    def hypothesis(self, given: list[int], feature: int) -> tuple[Pick, Hypothesis] | None:
+        """That this feature, in its best form, adds nothing to `given`."""
+        path = self.model([*given, feature])
+        if not path.picks or path.picks[-1].features != (feature,):
             return None
-        pool = self._scout.look(self.model, self.selected, np.array([column]), Depth.THOROUGH)
-        best = self._leader(pool, _USUAL_ALPHA) or pool.ranked()[0]
-        return best if self.path else replace(best, share=best.share / MAIN_SHARE)
+        return path.picks[-1], self.hypotheses(path, path.picks[-1:])[0]
 
-    def redundant(self, columns: Sequence[int], level: float) -> list[int]:
-        model, selected, dropped = self.model, self.selected, []
-        information = Information(model, earlier=self._scout.information)
-        needed = clearly_needed(model, information)
-        for column in sorted(set(columns) - {self.path[-1].column}, key=lambda j: needed.get(j, 0)):
-            if needed.get(column, 0) > 2 * -2 * np.log(level):
+    def confirms(self, given: list[int], feature: int, level: float) -> bool:
+        posed = self.hypothesis(given, feature)
+        return posed is not None and self._test(posed[1], level, posed[0].term.cost)[0]
+
+    def _test_shape(self, given: list[int], feature: int, level: float) -> tuple[bool, Verdict]:
+        if not (posed := self.hypothesis(given, feature)):
+            return False, Verdict()
+        candidate = list(main_term(self.problem, feature, AS_CURVE).functions)
+        hypothesis = replace(posed[1], candidate=candidate, partners=[], by_shape=True)
+        return self._test(hypothesis, level, cost_of(SHAPE_SHARE))
+
+    def pruned(self, path: list[Step], n_fixed: int, level: float) -> list[Step]:
+        if len(path) < max(n_fixed, 1) + 1:
+            return path
+        kept, columns, whole = (
+            _features(path),
+            self.problem.features.columns,
+            self.model(_features(path)),
+        )
+        self.hypotheses(whole, whole.picks)
+        entered = {f: pick.evidence for pick in whole.picks for f in pick.features}
+        for i in range(len(path) - 2, n_fixed - 1, -1):
+            feature, others = path[i].feature, [f for f in kept if f != path[i].feature]
+            later = columns(*kept[kept.index(feature) + 1 :])
+            strengths = np.array(
+                [max(self._related.get((j, k), 0) for j in columns(feature)) for k in later]
+            )
+            if not (nearest(later, strengths) and (posed := self.hypothesis(others, feature))):
                 continue
-            others = [j for j in selected if j != column]
-            reduced = without_column(self.terms, self.null, model, column, information)
-            scout = Scout(self.terms, self._marginal, information)
-            pool = scout.look(reduced, others, np.array([column]), Depth.THOROUGH)
-            if is_copy(self.table, column, others) or not first_significant(
-                self.terms, pool, level
+            pick, hypothesis = posed
+            if pick.evidence > max(entered[feature] / 2, evidence_needed(level)):
+                continue
+            passes, verdict = self._test(hypothesis, level, pick.term.cost)
+            if not passes and not (
+                path[i].by_shape and self._test_shape(others, feature, level)[0]
             ):
-                model, selected = reduced, others
-                dropped.append(column)
-                information = pool.information
-                needed = clearly_needed(model, information)
-        return dropped
+                kept, self._rejected[feature] = others, (len(path), verdict)
+        return [step for step in path if step.feature in kept]
 
-    def given_selection(self, candidates: Array) -> Tests:
-        open_ = candidates[~self._copies[candidates]]
-        tests = Tests.blank(self.schema.target)
-        if open_.size:
-            pool = self._pool
+    def scored(self, path: list[Step]) -> list[Step]:
+        model, features = self.model(_features(path)), self.problem.features
+        gains = dict(
+            zip(model.features, path_scores(model, self.knowledge.inflation).tolist(), strict=True)
+        )
+        picks = {pick.features[0]: pick for pick in model.picks}
+        steps, given, left = list[Step](), list[int](), self.problem.target.entropy or np.inf
+        is_counted = True
+        for step in path:
+            f, own = step.feature, features.columns(step.feature)
+            if step.pvalue is None and f in picks:
+                test = (picks[f].statistic, picks[f].dof) if given else self._alone(f)[:2]
+                step = replace(
+                    step, statistic=test[0], dof=test[1], pvalue=float(chi2_pvalue(*test))
+                )
+            score = gains.get(f, 0.0) if given else self.marginal.score[f]
+            counted = (
+                self.counter.filled_test(given, own[0]) if is_counted and len(own) == 1 else None
+            )
+            is_counted = counted is not None
             if (
-                pool is None
-                or pool.screened_under is not self.model
-                or not np.isin(open_, pool.screen.columns).all()
+                counted
+                and (counted.pvalue <= max(step.pvalue or 0, 1e-4) or not given)
+                and not step.is_half
             ):
-                pool = self._scout.look(self.model, self.selected, open_, Depth.REPORT)
-            tests = pool.as_tests(self.schema.target)
-            for proposal in pool.ranked():
-                self._is_copy(proposal.column)
-        tests.put(self._copies, 0, 0, 0, 1)
+                step, score = (
+                    replace(
+                        step, statistic=counted.statistic, dof=counted.dof, pvalue=counted.pvalue
+                    ),
+                    counted.gain,
+                )
+            if (
+                given
+                and (step.by_shape or not score)
+                and step.pvalue is not None
+                and step.pvalue < 0.01
+            ):
+                score = max(
+                    score, step.score or (step.statistic - step.dof) / (2 * self.problem.schema.n)
+                )
+            score = min(score, left)
+            left -= score
+            if step.is_half and steps and steps[-1].feature == step.partner:
+                score = (score + steps[-1].score) / 2
+                test = (
+                    steps[-1]
+                    if steps[-1].pvalue is not None and steps[-1].statistic > step.statistic
+                    else step
+                )
+                step = replace(step, statistic=test.statistic, dof=test.dof, pvalue=test.pvalue)
+                steps[-1] = replace(step, feature=step.partner, partner=f, score=score)
+            steps.append(replace(step, score=score))
+            given += own
+        return steps
+
+    def given(self, path: list[Step], candidates: Array) -> Tests:
+        if not path:
+            return self.marginal.take(np.arange(len(candidates)))
+        problem, model = self.problem, self.model(_features(path))
+        tests, working = Tests.blank(len(candidates)), model.working
+        is_outside = candidates.copy()
+        is_outside[working.features] = False
+        if is_outside.any():
+            self.knowledge = screened(self.knowledge, model)
+            tests = _screen_tests(problem, self.knowledge, len(model.functions)).take(
+                problem.features.firsts
+            )
+        at = np.flatnonzero(model.last[:, forward.N_NEW] == 1)
+        at = at[np.argsort(model.last[at, forward.EVIDENCE], kind="stable")]
+        at = np.array([t for t in at.tolist() if working.terms[t].second < 0], np.intp)
+        inside, costs = as_tests(working, model.last[at]), working.packed[2][at, forward.COST]
+        pvalues = np.minimum(inside.pvalue * np.exp(costs / 2), 1)
+        tests.put(
+            [working.terms[t].first for t in at],
+            inside.score,
+            inside.statistic,
+            inside.dof,
+            pvalues,
+        )
+        for feature, (_, verdict) in self._rejected.items():
+            if verdict.pvalue > tests.pvalue[feature]:
+                tests.put(feature, min(verdict.gain, tests.score[feature]), *verdict[:3])
+        tests.score = np.minimum(
+            tests.score, max((problem.target.entropy or np.inf) - sum(s.score for s in path), 0)
+        )
         return tests
 
-    def _is_copy(self, column: int) -> bool:
-        if not self._copies[column]:
-            unchecked = [step.column for step in self.path[self._checked.get(column, 0) :]]
-            self._copies[column] = is_copy(self.table, column, unchecked)
-            self._checked[column] = len(self.path)
-        return bool(self._copies[column])
 
-    def _found_only_copies(self, pool: Pool) -> bool:
-        """Whether copies took up places that other columns could have had."""
-        return pool.outside > 0 and any(self._copies[p.column] for p in pool.candidates)
-
-    def _leader(self, pool: Pool, level: float, refit: bool = True) -> Proposal | None:
-        refit &= not self._exhausted
-        return first_significant(self.terms, pool, level, refit, self._is_copy)
-
-    def _from_earlier_pool(
-        self, candidates: Array, level: float, room: int, insist: bool
-    ) -> Step | None:
-        """A pick that needs no new look: it is far ahead, and unrelated to the picks since."""
-        pool = self._pool
-        assert pool is not None
-        if not pool.information.covers(self.model.terms):
-            return None
-        pool.retest(self.terms, self.model, self.selected, candidates)
-        if not pool.candidates:
-            return None
-        best = pool.ranked()[0]
-        moved = self.model.differs_from(pool.information.deviance)
-        if best.surprise >= max(pool.outside, -2 * np.log(level) * (CLEAR_CASE if moved else 1.5)):
-            if (
-                (best.novelty > _UNRELATED or not moved)
-                and not self._is_copy(best.column)
-                and not self._is_outdone(best, pool, candidates, room)
-            ):
-                return self._step(best, pool, True)
-        elif insist and self._exhausted and not moved and (guess := self._best_guess(pool)):
-            return self._step(guess, pool, guess.pvalue <= level)
-        return None
-
-    def _is_outdone(self, best: Proposal, pool: Pool, candidates: Array, room: int) -> bool:
-        """Whether an unscreened interaction beats `best`. That costs a pass, so it is asked only
-        once the leaders have become much weaker, and at the last pick."""
-        if room > 1 and best.surprise * _RECHECK_AFTER_FALL > self._surprise_at_check:
-            return False
-        self._surprise_at_check = best.surprise
-        strongest = [step.column for step in sorted(self.path, key=lambda step: -step.score)]
-        found = self._scout.strongest_interaction(self.model, pool.views, strongest, candidates)
-        if found > best.surprise:
-            self._scout.screened.clear()
-        return found > best.surprise
-
-    def _refine(self, pool: Pool, leader: Proposal | None) -> bool:
-        """Add the finer terms that matter about as much as the next column would."""
-        bar = (
-            leader.surprise * _REFINEMENT_BAR
-            if leader
-            else _LAST_REFINEMENT_BAR * self.model.unexplained
-        )
-        best: dict[frozenset[int], Proposal] = {}
-        for proposal in sorted(pool.refinements, key=lambda p: p.surprise):
-            if proposal.surprise > bar and proposal.pvalue < _REFINEMENT_LEVEL / max(
-                len(self.path), 1
-            ):
-                best[frozenset(proposal.tested[0].columns)] = proposal
-        if not best:
-            return False
-        terms = distinct(self.model.terms, *(proposal.tested for proposal in best.values()))
-        model = fit(self.model, terms, pool.information)
-        gain = self._gain(model)
-        self.model, self._reported = model, self._reported + gain
-        # The gain goes to the pick that made the term possible.
-        total = sum(p.statistic for p in best.values())
-        net = max(gain - sum(p.dof for p in best.values()), 0) / (2 * self.schema.n)
-        for columns, proposal in best.items():
-            latest = next(step for step in reversed(self.path) if step.column in columns)
-            latest.score += net * proposal.statistic / total
-        return True
-
-    def _gain(self, model: Model) -> float:
-        """The drop in deviance, less any that exact counts have reported already."""
-        return max(
-            0.0, min(self.model.deviance, self.null.deviance - self._reported) - model.deviance
-        )
-
-    def _step(self, proposal: Proposal, pool: Pool, significant: bool) -> Step:
-        column, n = proposal.column, self.schema.n
-        terms = distinct(self.model.terms, proposal.given, proposal.tested)
-        # What the fit leaves undone goes to the next pick, so it must be small beside both.
-        rival = next((p for p in pool.ranked() if p.column != column), proposal)
-        slack = _SLACK * max(min(p.statistic - p.dof for p in (proposal, rival)), 0)
-        model = fit(self.model, terms, pool.information, slack)
-        statistic, dof, gain = proposal.statistic, proposal.dof, self._gain(model)
-        if column in pool.counted and (
-            not significant or chi2_pvalue(*pool.counted[column]) <= _USUAL_ALPHA
-        ):
-            statistic, dof = pool.counted[column]
-            gain = statistic
-        elif not significant:  # a fit to noise can gain more than its test allows
-            gain = min(gain, statistic)
-        elif not self.schema.n_classes and 2 * statistic < n:
-            # More than the mean and the spread could both give is the refitting of earlier terms.
-            gain = min(gain, -n * np.log1p(-2 * statistic / n))
-        score = max(gain - dof, 0.0) / (2 * n)
-        return Step(
-            column, score, statistic, dof, significant, proposal.partner, plan=_Plan(model, gain)
-        )
-
-    def _prior(self) -> Array:
-        """When the tests have nothing to say, what a column showed earlier is the best guide."""
-        return _PRIOR_WEIGHT * np.sqrt(np.maximum(self._scout.promise, 0))
-
-    def _best_guess(self, pool: Pool) -> Proposal | None:
-        prior = self._prior()
-
-        def merit(p: Proposal) -> float:
-            return p.surprise + prior[p.column] * p.novelty**0.25 - _DOUBT * (p.partner >= 0)
-
-        ranked = sorted(pool.candidates, key=merit, reverse=True)
-        return next((p for p in ranked if not self._is_copy(p.column)), None)
-
-    def _pair(self, pool: Pool, candidates: Array, level: float) -> Step | None:
-        """The first column of a pair that is significant together."""
-        ranked = candidates[top(pool.surprises[: len(candidates)], len(candidates))]
-        proposals = propose_pairs(self.terms, self.model, ranked)
-        if not proposals:
-            return None
-        wanted = distinct(*(p.tested for p in (*pool.refinements, *proposals)))
-        run_score_tests(
-            self.model,
-            pool.views,
-            Information(self.model, wanted, pool.information),
-            pool.refinements,
-            proposals,
-        )
-        for best in sorted(proposals, key=lambda proposal: -proposal.surprise):
-            if best.pvalue <= level and not (
-                self._is_copy(best.column) or self._is_copy(best.partner)
-            ):
-                alone = replace(best, tested=(self.terms.main(best.column),))
-                step = self._step(alone, replace(pool, counted={}), True)
-                step.promised = (best.statistic - best.dof) / (2 * self.schema.n)
-                return step
-        return None
+def _screen_tests(problem: Problem, knowledge: Knowledge, n_used: int) -> Tests:
+    """Each column's best form against the residual."""
+    assert knowledge.screen
+    screen, n, every = knowledge.screen, problem.schema.n, np.arange(problem.schema.n_features)
+    form, rank, dof = (
+        screen.form[:, 0],
+        len(screen.probes[0].rows),
+        problem.bases.form_dof[:, : len(every)],
+    )
+    explained, own = screen.statistics[form, every] / n, dof[form, every]
+    statistic = wilks_g(explained, n - 1 - n_used, own, rank)
+    pvalues = np.minimum(
+        chi2_pvalue(statistic, own * rank) * np.exp(Bases.costs(dof)[form, every] / 2), 1
+    )
+    scores = np.maximum(information_of(explained, own, rank) - own * rank / (2 * n), 0)
+    return Tests(scores, statistic, own * rank * 1.0, pvalues)

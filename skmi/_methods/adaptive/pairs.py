@@ -1,106 +1,67 @@
-"""Pairs of columns that inform together though neither does alone, as in a XOR b."""
+"""Pairs of columns that inform together, though neither need do so alone."""
 
 import numpy as np
 
-from ..._kernels.bits import add_joint_counts, association_contrasts
+from ..._kernels import bits
 from ..._kernels.compile import Array
-from ..._tables.schema import Schema
-from ..._tables.table import Block
-from .evidence import PAIR_SHARE
-from .model import Model
-from .scoretest import Proposal
-from .shortlist import top
-from .sums import Predictor, Rows
-from .terms import Terms
+from ..._kernels.information import TREND
+from ..._settings import ALL_ROWS_UP_TO, PAIR_WORDS, WIDTH
+from ..._statistics.chi2 import evidence_of
+from ..._statistics.design import Residuals
+from ..._tables.table import Block, sample_of, sample_share
+from ..problem import Problem
 
-_WORD_BUDGET = 3e8  # 64-row words to compare
-_COUNT_BUDGET = 2**22  # joint counts to keep
-_MOST_LEVELS = 4
-_SHORTLIST = 3
-
-Split = tuple[int, int, int]  # a column, and the range of its codes that means yes
+_MOST_SPLITS = 1024
+_LEVELS_SPLIT = 3
 
 
-def _splits(schema: Schema, column: int) -> list[Split]:
-    """Numbers split at the median, and categories by their commonest levels."""
-    counts = schema.of(schema.counts, column)
-    if len(counts) == 2:
-        return [(column, 0, 1)]
-    if not schema.ordered[column] or len(counts) <= _MOST_LEVELS:
-        least = np.sort(counts)[-_MOST_LEVELS - 1] if len(counts) > _MOST_LEVELS else 0
-        return [(column, int(code), int(code) + 1) for code in np.flatnonzero(counts > least)]
-    below = counts[: len(counts) - schema.has_gaps[column]].cumsum()
-    return [(column, 0, int(np.abs(below[:-1] - below[-1] / 2).argmin()) + 1)]
+def _splits(problem: Problem, columns: Array) -> tuple[Array, Array]:
+    """Yes-or-no questions of these columns: whose each is, and its answer for each code."""
+    ordered, bases = problem.schema.ordered[columns], problem.bases
+    n_levels = np.minimum(np.count_nonzero(bases.counts[columns], axis=1) - 1, _LEVELS_SPLIT)
+    places, levels = np.nonzero(np.arange(_LEVELS_SPLIT) < np.where(ordered, 1, n_levels)[:, None])
+    high, marked = bases.smooth[columns[places], TREND] > 0, np.arange(WIDTH) == levels[:, None]
+    return columns[places], np.where(ordered[places, None], high, marked).astype(np.uint8)
 
 
-def joint_counts(block: Block, predictor: Predictor, splits: list[Split]) -> tuple[Array, Array]:
-    """How often two splits are both yes, by class or by the sign of the residual; and the sizes."""
-    family, rows = predictor.family, Rows(block, predictor, [])
-    groups, n_groups = rows.cells[rows.target], family.target.n_cells
-    if family.scores is not None:
-        groups, n_groups = rows.residuals(range(block.n_rows))[0][:, 0] > 0, 2
-    # Bits cannot be weighted, so rows are taken once for each binary digit of their weight.
-    weights = np.ones(block.n_rows, np.intp)
-    if block.weights.size and family.repeats:
-        weights = block.weights.astype(np.intp)
-    segments = [
-        (group, 2.0**digit, members)
-        for digit in range(int(weights.max(initial=0)).bit_length())
-        for group in range(n_groups)
-        if (members := np.flatnonzero((groups == group) & (weights >> digit & 1 > 0))).size
-    ]
-    order = np.concatenate([np.pad(m, (0, -len(m) % 64)) for *_, m in segments] or [weights[:0]])
-    planes = np.empty((len(splits), len(order) // 64), np.uint64)
+def _joint_counts(
+    block: Block, residual: Residuals, owners: Array, answers: Array, share: float
+) -> tuple[Array, Array]:
+    """Within each slice of the rows, by the signs of the residual: the rows of each pair of splits."""
+    rows = np.arange(block.n_rows)[sample_of(block.n_rows, share)]
+    signs = residual.of(block)[:, rows] > 0
+    cells = signs[0] + 2 * signs[-1] * (len(signs) > 1)
+    joint = np.zeros((2 * len(signs), len(owners), len(owners)), np.int32)
+    splits = block.codes.take_columns(owners)
 
-    def pack(i: int) -> None:
-        column, low, high = splits[i]
-        codes = block.column(column)
-        planes[i] = np.packbits(
-            (codes - codes.dtype.type(low) < high - low).take(order), bitorder="little"
-        ).view(np.uint64)
+    def count(cell: int) -> None:
+        own = splits.take_rows(rows[cells == cell]).recoded(answers)
+        codes, places, _ = own.window(
+            np.arange(len(owners)), slice(0, np.count_nonzero(cells == cell))
+        )
+        packed = np.zeros((len(owners), -(-codes.shape[1] // 64) * 8), np.uint8)
+        packed[:, : -(-codes.shape[1] // 8)] = np.packbits(codes, axis=1)
+        bits.count_pairs(packed.view(np.uint64), joint[cell])
 
-    block.threads.map(pack, range(len(splits)), len(order) * len(splits) if len(order) > 2e4 else 0)
-    joint, sizes = np.zeros((n_groups, len(splits), len(splits))), np.zeros(n_groups)
-    start = 0
-    for group, multiple, members in segments:
-        words = planes[:, start : (start := start + -(-len(members) // 64))].copy()
-        words[:, -1] &= np.uint64(2 ** (len(members) % 64 or 64) - 1)
-        n_shares = len(block.threads.split(len(splits), words.size * len(splits) / 2))
-        tasks = [
-            (words, np.arange(i, len(splits), n_shares), multiple, joint[group])
-            for i in range(n_shares)
-        ]
-        block.threads.map(lambda task: add_joint_counts(*task), tasks)
-        sizes[group] += multiple * len(members)
-    return joint, sizes
+    block.threads.map(count, range(len(joint)), len(owners) * len(rows))
+    return joint, np.bincount(cells, minlength=len(joint)).astype(float)
 
 
-def propose_pairs(terms: Terms, model: Model, ranked: Array) -> list[Proposal]:
-    """The likeliest pairs among as many of the `ranked` columns as the budget allows."""
-    schema = terms.schema
-    n_groups = schema.n_classes or 2
-    most = min((128 * _WORD_BUDGET / schema.n) ** 0.5, (_COUNT_BUDGET / n_groups) ** 0.5)
-    splits: list[Split] = []
-    for column in ranked.tolist():
-        if len(splits) >= max(most, 32):
-            break
-        splits += _splits(schema, column)
-    owners = np.array([split[0] for split in splits], np.intp)
-    if len(set(owners)) < 2:
+def promising_pairs(
+    problem: Problem, residual: Residuals, columns: Array, bar: float
+) -> list[tuple[int, int]]:
+    """`columns` has the most promising first, and those past the budget are not looked at."""
+    share = sample_share(problem.schema, ALL_ROWS_UP_TO)
+    most = min(
+        int((2 * PAIR_WORDS * 64 / (share * problem.schema.sampling.n_rows)) ** 0.5), _MOST_SPLITS
+    )
+    owners, answers = (own[:most] for own in _splits(problem, columns[:most]))
+    if len(owners) < 2 or not len(residual.coefficients):
         return []
-    joint, sizes = terms.table.sum(joint_counts, model.predictor, splits)
-    partners, contrasts = association_contrasts(joint[sizes > 0], sizes[sizes > 0], owners)
-    found = [
-        (int(owners[partners[i]]), int(owners[i]))
-        for i in top(contrasts, _SHORTLIST)
-        if contrasts[i] > 0
-    ]
-    share = PAIR_SHARE / len(ranked)  # two forms, for half of a column's pairs
-    proposals = []
-    for first, second in dict.fromkeys(found):
-        pair = (min(first, second), max(first, second))
-        forms = [terms.joint(pair)]
-        if min(terms.n_values(first), terms.n_values(second)) > 2:
-            forms.append(terms.surface(*pair))
-        proposals += [Proposal(first, (form,), share, partner=second) for form in forms]
-    return proposals
+    leading = Residuals(residual.design, residual.coefficients[-2:])
+    joint, sizes = problem.table.sum(_joint_counts, leading, owners, answers, share)
+    found = np.zeros((2, len(owners)))
+    bits.strongest_partners(joint, sizes, problem.features.owners[owners], found)
+    best = np.argsort(-found[1], kind="stable")[:4]
+    best = best[evidence_of(found[1, best], len(sizes) - 1) > bar]
+    return [(int(owners[a]), int(owners[int(found[0, a])])) for a in best]

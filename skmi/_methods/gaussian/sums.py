@@ -1,48 +1,37 @@
 """All that the Gaussian method needs from the rows. Each function takes a block."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from ..._kernels.compile import Array
 from ..._kernels.moments import add_moments
-from ..._tables.counting import KeyedSums, number_keys, sum_by
-from ..._tables.storage import starts_of
+from ..._tables.counting import KeyedSums, Strata, number_keys, sum_by
+from ..._tables.storage import DenseCodes, starts_of
 from ..._tables.table import Block, add_up
 
 _ROWS_PER_TASK = 2**13
 _ALL_ROWS = np.empty(0, np.intp)
 
 
-@dataclass(frozen=True, eq=False)
-class CellTree:
-    """Numbers the combinations of categories that occur, one column after another."""
+def _numbers(block: Block) -> list[tuple[Array, Any]]:
+    def take() -> list[tuple[Array, Any]]:
+        raw = block.numbers if block.rows is None else block.numbers.take(block.rows)
+        return raw.shifted_numbers()
 
-    columns: tuple[int, ...] = ()
-    sizes: tuple[int, ...] = ()
-    keys: tuple[Array, ...] = ()  # earlier cell * size + code, in order
-
-    def __len__(self) -> int:
-        return len(self.keys[-1]) if self.keys else 1
-
-    def cells(self, block: Block) -> Array:
-        if block.memo.get("tree") != self.columns:
-            cells = np.zeros(block.n_rows, np.intp)
-            for column, size, keys in zip(self.columns, self.sizes, self.keys, strict=True):
-                cells = np.searchsorted(keys, cells * size + block.column(column))
-            block.memo["tree"], block.memo["tree cells"] = self.columns, cells
-        return block.memo["tree cells"]
+    return block.remembered("numbers", take)
 
 
-def branches(block: Block, tree: CellTree, column: int, size: int) -> KeyedSums:
-    return KeyedSums.of(tree.cells(block) * size + block.column(column), np.ones(block.n_rows))
+def _weights(block: Block) -> Array:
+    return np.empty(0) if block.weights is None else block.weights
 
 
 def column_sums(block: Block, n_columns: int) -> tuple[Array, int]:
     """The sum of each dense number column, and the number of rows."""
     sums = np.zeros(n_columns)
-    for positions, values in block.numbers:
+    for positions, values in _numbers(block):
         if isinstance(values, np.ndarray):
             with np.errstate(invalid="ignore", over="ignore"):
                 sums[positions] = values.sum(axis=0, dtype=np.float64)
@@ -54,7 +43,8 @@ class _Centred:
 
     def __init__(self, block: Block, centres: Array) -> None:
         chosen = [
-            (at, values, np.flatnonzero(centres[at] == centres[at])) for at, values in block.numbers
+            (at, values, np.flatnonzero(centres[at] == centres[at]))
+            for at, values in _numbers(block)
         ]
         dense = [
             (at[kept], v if len(kept) == len(at) else v[:, kept])
@@ -93,9 +83,7 @@ class _Centred:
 
 def _centred(block: Block, centres: Array) -> _Centred:
     """`centres` is NaN for the columns that are not continuous."""
-    if "centred" not in block.memo:
-        block.memo["centred"] = _Centred(block, centres)
-    return block.memo["centred"]
+    return block.remembered("centred", lambda: _Centred(block, centres))
 
 
 def _variables(block: Block, centres: Array, columns: list[int]) -> Array:
@@ -104,26 +92,30 @@ def _variables(block: Block, centres: Array, columns: list[int]) -> Array:
 
 
 def cell_moments(
-    block: Block, centres: Array, tree: CellTree, columns: list[int], first: int
+    block: Block, centres: Array, tree: Strata, columns: list[int], first: int
 ) -> Array:
     """Rows `first` and on of each cell's moments of [1, columns...]."""
     size = len(columns) + 1
     out = np.zeros((len(tree), size - first, size))
     add_moments(
-        _variables(block, centres, columns), block.weights, _ALL_ROWS, tree.cells(block), out
+        _variables(block, centres, columns),
+        _weights(block),
+        _ALL_ROWS,
+        tree.of(block).astype(np.intp),
+        out,
     )
     return out
 
 
 def cross_products(
-    block: Block, centres: Array, tree: CellTree, places: Array, factor: int | None, power: int
+    block: Block, centres: Array, tree: Strata, places: Array, factor: int | None, power: int
 ) -> Array:
     """By cell, the sums of factor * x ** power for every continuous column x.
 
     `places` gives each cell's row in the result, or -1 to leave it out.
     """
-    centred, cells = _centred(block, centres), places[tree.cells(block)]
-    values = (cells >= 0) * (block.weights if block.weights.size else 1.0)
+    centred, cells = _centred(block, centres), places[tree.of(block).astype(np.intp)]
+    values = (cells >= 0) * (1.0 if block.weights is None else block.weights)
     values, cells = (
         values * (1.0 if factor is None else centred.column(factor)),
         np.maximum(cells, 0),
@@ -148,10 +140,22 @@ def cross_products(
     return out
 
 
+def _entries(
+    block: Block, columns: Array, wanted: Array
+) -> Iterator[tuple[Array, tuple[Any, ...]]]:
+    """The places of some columns, and their `entries`: first the byte codes, then the exact ones."""
+    is_exact = np.isin(columns, list(block.exact))
+    if not is_exact.all():
+        yield np.flatnonzero(~is_exact), block.codes.entries(columns[~is_exact], wanted)
+    if is_exact.any():
+        exact = DenseCodes(np.array([block.exact[j] for j in columns[is_exact].tolist()]))
+        yield np.flatnonzero(is_exact), exact.entries(np.arange(is_exact.sum()), wanted)
+
+
 def level_moments(
     block: Block,
     centres: Array,
-    tree: CellTree,
+    tree: Strata,
     columns: list[int],
     first: int,
     candidates: Array,
@@ -162,18 +166,19 @@ def level_moments(
 
     Cells that are not `live` are not split by level.
     """
-    variables, cells, n_cells = _variables(block, centres, columns), tree.cells(block), len(tree)
+    variables, cells, n_cells = (
+        _variables(block, centres, columns),
+        tree.of(block).astype(np.intp),
+        len(tree),
+    )
     shape = (len(columns) + 1 - first, len(columns) + 1)
     found = []
-    for part, places in block.by_part(candidates):
-        sizes, rows, codes, unstored = part.entries(
-            block.index_in_part[candidates[places]], live[cells]
-        )
+    for places, (sizes, rows, codes, unstored) in _entries(block, candidates, live[cells]):
         keys, positions = number_keys(
             (offsets[places].repeat(sizes) + codes) * n_cells + cells[rows]
         )
         sums = np.zeros((len(keys), *shape))
-        add_moments(variables, block.weights, rows.astype(np.intp, copy=False), positions, sums)
+        add_moments(variables, _weights(block), rows.astype(np.intp, copy=False), positions, sums)
         found.append(KeyedSums(keys, sums))
         if unstored is not None:  # those rows get what the stored ones leave of each cell
             owners = np.searchsorted(offsets[places], keys // n_cells, "right") - 1

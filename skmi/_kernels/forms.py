@@ -1,0 +1,97 @@
+"""The forms in which a column can inform: as a trend, as a curve, or level by level."""
+
+import numpy as np
+
+from .compile import Array, helper, kernel
+from .vectors import LANES
+
+
+@helper
+def evidence(statistic: float, dof: float) -> float:
+    """A chi-square as the square of about the normal deviate that is as rare, with its sign."""
+    if dof <= 0:
+        return -1e30
+    ratio = max(statistic / dof, 1e-9)
+    return dof * (ratio - 1 - np.log(ratio)) * (1.0 if ratio > 1 else -1.0)
+
+
+@kernel
+def best_forms(statistics: Array, dof: Array, costs: Array, best: Array, forms: Array) -> None:
+    """`statistics` and `dof` are (forms, tests), `costs` too. Write each test's best net evidence."""
+    for t in range(best.size):
+        best[t], forms[t] = -np.inf, 0
+        for f in range(len(statistics)):
+            found = evidence(statistics[f, t], dof[f, t]) - costs[f, t]
+            if found > best[t]:
+                best[t], forms[t] = found, f
+
+
+@kernel
+def project_lanes(
+    sums: Array, smooth: Array, counts: Array, owners: Array, scales: Array, out: Array
+) -> None:
+    """From `sums` by (column, code, lane), the sum of squares that each form explains.
+
+    Each lane's is scaled and added to `out[form, column, owners[lane]]`.
+    """
+    own = np.empty((6, LANES), np.float32)
+    for j in range(len(sums)):
+        n = 0.0
+        for f in range(6):
+            for lane in range(LANES):
+                own[f, lane] = 0
+        for code in range(sums.shape[1]):
+            if counts[j, code] > 1e-20:
+                n, per_row = n + counts[j, code], np.float32(1 / counts[j, code])
+                a, b = smooth[j, 0, code], smooth[j, 1, code]
+                c, d = smooth[j, 2, code], smooth[j, 3, code]
+                for lane in range(LANES):
+                    value = sums[j, code, lane]
+                    own[0, lane] += a * value
+                    own[1, lane] += b * value
+                    own[2, lane] += c * value
+                    own[3, lane] += d * value
+                    own[4, lane] += value
+                    own[5, lane] += value * per_row * value
+        per_row = np.float32(1 / n)
+        for lane in range(owners.size):
+            trend, to = (own[0, lane] ** 2 + own[1, lane] ** 2) * per_row, np.uintp(owners[lane])
+            out[0, j, to] += scales[lane] * trend
+            out[1, j, to] += scales[lane] * (
+                trend + (own[2, lane] ** 2 + own[3, lane] ** 2) * per_row
+            )
+            out[2, j, to] += scales[lane] * (own[5, lane] - own[4, lane] ** 2 * per_row)
+
+
+@kernel
+def project_outputs(
+    sums: Array, variances: Array, smooth: Array, counts: Array, out: Array
+) -> None:
+    """The same from sums by (column, output, code), and the variances of those sums.
+
+    `out` is (3, 3, columns): for each form, the statistic and the traces of its variance and of
+    the square of that. Only the diagonal of the variance is used.
+    """
+    n_columns, n_outputs, width = sums.shape
+    for j in range(n_columns):
+        n = statistic = trace = trace_of_square = 0.0
+        for code in range(width):
+            n += counts[j, code]
+        for f in range(smooth.shape[1]):
+            for k in range(n_outputs):
+                product = variance = 0.0
+                for code in range(width):
+                    product += smooth[j, f, code] * sums[j, k, code]
+                    variance += smooth[j, f, code] ** 2 * variances[j, k, code]
+                statistic += product**2 / n
+                trace, trace_of_square = trace + variance / n, trace_of_square + (variance / n) ** 2
+            out[0, f // 2, j], out[1, f // 2, j] = statistic, trace
+            out[2, f // 2, j] = trace_of_square
+        statistic = trace = trace_of_square = 0.0
+        for k in range(n_outputs):
+            for code in range(width):
+                per_row = 1 / counts[j, code] if counts[j, code] > 1e-100 else 0.0
+                variance = variances[j, k, code] * max(per_row - 1 / n, 0.0)
+                statistic += sums[j, k, code] ** 2 * per_row
+                trace, trace_of_square = trace + variance, trace_of_square + variance**2
+        out[0, 2, j], out[1, 2, j], out[2, 2, j] = statistic, trace, trace_of_square

@@ -1,0 +1,182 @@
+"""Forward selection by least squares, wholly inside a Gram matrix."""
+
+import numpy as np
+
+from .compile import Array, helper, kernel
+from .forms import evidence
+
+# The columns of `terms`, of `prices` and of the results.
+FIRST, SECOND, START, SIZE, BLOCK, IS_PAIR = range(6)
+COST, EXTRA_DOF, INFLATION = range(3)
+TERM, VIEW, EXPLAINED, ROWS_LEFT, DOF, EVIDENCE, N_NEW = range(7)
+
+
+@helper
+def _orthonormal_products(
+    block: Array, own: Array, cross: Array, novelty: float, work: Array
+) -> int:
+    """Write to `work` the products of a block, made orthonormal, with the outputs.
+
+    Returns its rank. Beside the products is its Cholesky factor, with the diagonal inverted.
+    """
+    size, q, rank = own.size, cross.shape[1], 0
+    for a in range(size):
+        row = work[a]
+        for k in range(q):
+            row[k] = cross[own[a], k]
+        left = block[a * size + a]
+        for b in range(a):
+            earlier, value = work[b], block[a * size + b]
+            for c in range(b):
+                value -= row[q + c] * earlier[q + c]
+            row[q + b] = value = value * earlier[q + b]
+            left -= value * value
+            for k in range(q):
+                row[k] -= value * earlier[k]
+        row[q + a] = left**-0.5 if left > novelty else 0.0
+        rank += left > novelty
+        for k in range(q):
+            row[k] *= row[q + a]
+    return rank
+
+
+@helper
+def _take_function(
+    f: int, gram: Array, cross: Array, views: Array, factor: Array, rank: int
+) -> None:
+    """Add function f to the model, and leave `cross` whitened by what remains of the outputs."""
+    row = factor[rank, : len(gram)]
+    for g in range(row.size):
+        row[g] = gram[f, g]
+    for earlier in range(rank):
+        share, other = factor[earlier, f], factor[earlier]
+        for g in range(row.size):
+            row[g] -= share * other[g]
+    scale, own = row[f] ** -0.5, factor[-1]
+    for g in range(row.size):
+        row[g] *= scale
+    for v in range(len(views)):
+        low, high, explained = int(views[v, 0]), int(views[v, 1]), 1e-300
+        for k in range(low, high):
+            own[k] = cross[f, k] * scale
+            explained += own[k] ** 2
+        stretch = (max(1 - explained, 1e-6) ** -0.5 - 1) / explained
+        for g in range(len(cross)):
+            along = 0.0
+            for k in range(low, high):
+                cross[g, k] -= row[g] * own[k]
+                along += cross[g, k] * own[k]
+            for k in range(low, high):
+                cross[g, k] += stretch * along * own[k]
+
+
+@kernel
+def forward_search(
+    gram: Array,
+    cross: Array,
+    views: Array,
+    members: Array,
+    terms: Array,
+    prices: Array,
+    promise: Array,
+    forced: Array,
+    limits: tuple[int, int],
+    settings: tuple[float, float, float, float, float, float],
+    path: Array,
+    last: Array,
+) -> int:
+    """Write the terms taken to `path`, and what each term adds at the end to `last`.
+
+    `gram` holds the functions' covariances, and `cross`, which is overwritten, those with whitened
+    outputs. A view is (first output, end, rank, cost). A term is some `members`, and needs one or
+    two features. A feature whose `promise` is NaN may not be picked. Returns the path's length.
+    """
+    least, most = limits
+    n, ridge, novelty, bar, refining_bar, trust = settings
+    n_terms, size, q = len(terms), len(gram), cross.shape[1]
+    widest = n_entries = 0
+    for t in range(n_terms):
+        widest, n_entries = max(widest, terms[t, SIZE]), n_entries + terms[t, SIZE] ** 2
+    work, blocks = np.empty((widest, q + widest)), np.empty((1, n_entries))[0]
+    factor, state = np.empty((size + 1, max(size, q))), np.empty((2, promise.size + 1))
+    picked, shown = state[0], state[1]
+    for feature in range(promise.size):
+        picked[feature], shown[feature] = 0, promise[feature]
+    picked[-1] = 1  # the second feature of a term that has one
+    for t in range(n_terms):
+        own, block = members[terms[t, START] :][: terms[t, SIZE]], blocks[terms[t, BLOCK] :]
+        for a in range(own.size):
+            for b in range(a + 1):
+                block[a * own.size + b] = gram[own[a], own[b]]
+        last[t, DOF] = 1
+
+    length = n_picked = rank = 0
+    used = 1.0
+    while True:
+        refinement = best = fallback = -1
+        merit = -np.inf
+        for t in range(n_terms):
+            first, second = terms[t, FIRST], terms[t, SECOND]
+            n_new = 2 - picked[first] - picked[second]
+            new = second if picked[first] else first
+            own, block = members[terms[t, START] :][: terms[t, SIZE]], blocks[terms[t, BLOCK] :]
+            last[t, TERM], last[t, N_NEW], last[t, EVIDENCE] = t, n_new, -np.inf
+            if (n_new == 2) != (terms[t, IS_PAIR] == 1) or not (n_new or last[t, DOF]):
+                continue
+            own_rank = _orthonormal_products(block, own, cross, novelty, work)
+            for v in range(len(views)):
+                explained = shrunk = 0.0
+                for a in range(own.size):
+                    part = 0.0
+                    for k in range(int(views[v, 0]), int(views[v, 1])):
+                        part += work[a, k] ** 2
+                    explained += part
+                    shrunk += part / (1 + ridge * work[a, q + a] ** 2)
+                rows_left = max(n - used, n / 20) / prices[t, INFLATION]
+                dof = (own_rank + prices[t, EXTRA_DOF] * (own_rank > 0)) * views[v, 2]
+                found = evidence(rows_left * shrunk, dof) - prices[t, COST] - views[v, 3]
+                if found > last[t, EVIDENCE]:
+                    last[t, VIEW], last[t, EXPLAINED], last[t, ROWS_LEFT] = v, explained, rows_left
+                    last[t, DOF], last[t, EVIDENCE] = dof, found
+            found = last[t, EVIDENCE]
+            if not n_new:
+                if found > (refining_bar if refinement < 0 else last[refinement, EVIDENCE]):
+                    refinement = t
+                continue
+            if n_picked < forced.size:
+                if n_new == 2 or new != forced[n_picked]:
+                    continue
+            elif np.isnan(promise[new]) or (n_new == 2 and np.isnan(promise[second])) or n_picked + n_new > most:
+                continue
+            if best < 0 or found > last[best, EVIDENCE]:
+                best = t
+            if second < 0:  # past the evidence, what a column showed earlier counts as well
+                shown[new] = max(shown[new], found)
+                prior = trust * max(shown[new], 0.0) ** 0.5 * max(block[0], 0.0) ** 0.25
+                if found + prior > merit:
+                    fallback, merit = t, found + prior
+
+        if refinement >= 0:
+            best = refinement
+        elif best < 0:
+            return length
+        elif last[best, EVIDENCE] < bar:
+            if n_picked >= max(least, forced.size):
+                return length
+            best = fallback if fallback >= 0 else best
+        for column in range(last.shape[1]):
+            path[length, column] = last[best, column]
+        length, n_picked = length + 1, n_picked + int(last[best, N_NEW])
+        picked[terms[best, FIRST]] = picked[terms[best, SECOND]] = 1
+        used, last[best, DOF] = used + prices[best, EXTRA_DOF], 0
+        for place in range(terms[best, SIZE]):
+            if blocks[terms[best, BLOCK] + place * (terms[best, SIZE] + 1)] <= novelty:
+                continue
+            _take_function(members[terms[best, START] + place], gram, cross, views, factor, rank)
+            row, rank, used = factor[rank], rank + 1, used + 1
+            for t in range(n_terms):
+                start, d, at = terms[t, START], terms[t, SIZE], terms[t, BLOCK]
+                for a in range(d):
+                    share = row[members[start + a]]
+                    for b in range(a + 1):
+                        blocks[at + a * d + b] -= share * row[members[start + b]]

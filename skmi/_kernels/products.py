@@ -1,0 +1,168 @@
+"""Functions of the columns on a tile of rows, and their products. Tiles are (functions, rows).
+
+BLAS could do the products, but only its global thread limit keeps it off the cores that the
+other kernels use, and a library cannot safely change that limit.
+"""
+
+import numpy as np
+
+from .compile import Array, kernel
+from .vectors import LANES
+
+
+@kernel
+def look_up(codes: Array, low: int, first: Array, second: Array, tables: Array, out: Array) -> None:
+    """Function f is `tables[f, 0]` at the code of column `first[f]`, from the row `low` on.
+
+    Unless `second[f]` is -1, it is multiplied by `tables[f, 1]` at the code of that column.
+    """
+    for f in range(first.size):
+        a, of_a, row = codes[first[f], low:], tables[f, 0], out[f]
+        if second[f] < 0:
+            for i in range(row.size):
+                row[i] = of_a[a[i]]
+        else:
+            b, of_b = codes[second[f], low:], tables[f, 1]
+            for i in range(row.size):
+                row[i] = of_a[a[i]] * of_b[b[i]]
+
+
+@kernel
+def add_products(left: Array, right: Array, skip: int, out: Array) -> None:
+    """out += left @ right.T. Entries more than `skip` to the right of the diagonal may be left."""
+    last_a, last_b = len(left) - 1, len(right) - 1
+    sums = np.empty((4, 4), np.float32)
+    for a in range(0, len(left), 4):
+        a0, a1 = left[a], left[min(a + 1, last_a)]
+        a2, a3 = left[min(a + 2, last_a)], left[min(a + 3, last_a)]
+        for b in range(0, min(len(right), a + 4 + skip), 4):
+            b0, b1 = right[b], right[min(b + 1, last_b)]
+            b2, b3 = right[min(b + 2, last_b)], right[min(b + 3, last_b)]
+            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = np.float32(0)
+            s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = np.float32(0)
+            for i in range(np.uintp(a0.size)):
+                w, x, y, z = b0[i], b1[i], b2[i], b3[i]
+                v = a0[i]
+                s00, s01, s02, s03 = s00 + v * w, s01 + v * x, s02 + v * y, s03 + v * z
+                v = a1[i]
+                s10, s11, s12, s13 = s10 + v * w, s11 + v * x, s12 + v * y, s13 + v * z
+                v = a2[i]
+                s20, s21, s22, s23 = s20 + v * w, s21 + v * x, s22 + v * y, s23 + v * z
+                v = a3[i]
+                s30, s31, s32, s33 = s30 + v * w, s31 + v * x, s32 + v * y, s33 + v * z
+            sums[0, 0], sums[0, 1], sums[0, 2], sums[0, 3] = s00, s01, s02, s03
+            sums[1, 0], sums[1, 1], sums[1, 2], sums[1, 3] = s10, s11, s12, s13
+            sums[2, 0], sums[2, 1], sums[2, 2], sums[2, 3] = s20, s21, s22, s23
+            sums[3, 0], sums[3, 1], sums[3, 2], sums[3, 3] = s30, s31, s32, s33
+            for r in range(min(4, len(left) - a)):
+                for c in range(min(4, len(right) - b)):
+                    out[a + r, b + c] += sums[r, c]
+
+
+@kernel
+def combine(coefficients: Array, tile: Array, out: Array) -> None:
+    """out = coefficients @ tile, passing over coefficients that are zero."""
+    last = len(tile) - 1
+    for k in range(len(out)):
+        row, own = out[k], coefficients[k]
+        for i in range(row.size):
+            row[i] = 0
+        for f in range(0, len(tile), 4):
+            a, b = own[f], own[f + 1] if f < last else np.float32(0)
+            c = own[f + 2] if f + 1 < last else np.float32(0)
+            d = own[f + 3] if f + 2 < last else np.float32(0)
+            if a or b or c or d:
+                w, x = tile[f], tile[min(f + 1, last)]
+                y, z = tile[min(f + 2, last)], tile[min(f + 3, last)]
+                for i in range(row.size):
+                    row[i] += a * w[i] + b * x[i] + c * y[i] + d * z[i]
+
+
+@kernel
+def orthonormalise(gram: Array, tolerance: float, factor: Array, basis: Array) -> None:
+    """Gram-Schmidt inside a Gram matrix. Both outputs start as zeros.
+
+    Row a of `basis` combines the functions up to a into one of unit norm, whose products with all
+    the functions are row a of `factor`. Both stay zero if less than `tolerance` of its square is
+    new. LAPACK's Cholesky factorisation stops at such a function, or changes the order.
+    """
+    for a in range(len(basis)):
+        row, combination = factor[a, a:], basis[a]
+        for b in range(row.size):
+            row[b] = gram[a, a + b]
+        combination[a] = 1.0
+        for c in range(a):
+            share, earlier, its = factor[c, a], factor[c, a:], basis[c]
+            for b in range(row.size):
+                row[b] -= share * earlier[b]
+            for b in range(c + 1):
+                combination[b] -= share * its[b]
+        scale = row[0] ** -0.5 if row[0] > tolerance * gram[a, a] and row[0] > 1e-30 else 0.0
+        for b in range(row.size):
+            row[b] *= scale
+        for b in range(a + 1):
+            combination[b] *= scale
+
+
+@kernel
+def write_hats(values: Array, knots: Array, out: Array) -> None:
+    """Function k is 1 at knot k, and falls in a line to 0 at the knots beside it."""
+    one, zero = np.float32(1), np.float32(0)
+    for i in range(values.size):
+        out[0, i] = one
+    for k in range(1, knots.size):
+        start, slope, before, row = (
+            knots[k - 1],
+            one / (knots[k] - knots[k - 1]),
+            out[k - 1],
+            out[k],
+        )
+        for i in range(values.size):
+            ramp = (values[i] - start) * slope
+            ramp = ramp if ramp > zero else zero
+            row[i] = ramp = ramp if ramp < one else one
+            before[i] -= ramp
+
+
+@kernel
+def fill_lanes(
+    values: Array,
+    weights: Array,
+    top: int,
+    codes: Array,
+    low: int,
+    sources: Array,
+    partners: Array,
+    tables: Array,
+    out: Array,
+    sums: Array,
+) -> None:
+    """Lane l of `out` is `values[sources[l], top:]`, times `tables[l]` at a partner's codes.
+
+    Partner -1 is none, and -2 takes the absolute value. `values` include the `weights`, which are
+    ones if empty. Adds each lane's sum and its weighted sum of squares to `sums`.
+    """
+    tile = np.empty((out.shape[1], 256), np.float32)
+    for lane in range(len(tile)):
+        for i in range(256):
+            tile[lane, i] = 0
+    for start in range(0, len(out), 256):
+        size, weight = np.uintp(min(256, len(out) - start)), weights[top + start :]
+        for lane in range(sources.size):
+            own, row, table = values[sources[lane], top + start :], tile[lane], tables[lane]
+            partner = codes[max(partners[lane], 0), low + start :]
+            total = squares = np.float32(0)
+            for i in range(size):
+                row[i] = abs(own[i]) if partners[lane] == -2 else own[i]
+            for i in range(size if partners[lane] >= 0 else np.uintp(0)):
+                row[i] *= table[partner[i]]
+            for i in range(size):
+                total += row[i]
+                squares += (
+                    row[i] ** 2 / np.float32(max(weight[i], 1e-30)) if weights.size else row[i] ** 2
+                )
+            sums[0, lane] += total
+            sums[1, lane] += squares
+        for i in range(size):
+            for lane in range(LANES):
+                out[np.uintp(start) + i, lane] = tile[lane, i]

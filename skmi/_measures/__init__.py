@@ -1,0 +1,1 @@
+"""Information between variables of one or more columns."""

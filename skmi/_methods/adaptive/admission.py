@@ -1,0 +1,104 @@
+"""The test that admits a column. The automatic stop and `g_test` share it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..._kernels.compile import Array
+from ..._settings import COUNT_SHARE, RARE_LEVEL, WIDTH
+from ..._statistics.bases import CONSTANT
+from ..._statistics.chi2 import chi2_pvalue, is_well_filled, williams_corrected
+from ..._statistics.counted import class_cells, count_tests
+from ..._statistics.design import Design
+from ..._statistics.sandwich import Verdict, answer
+from ..._statistics.unbinned import Unbinned
+from ..._tables.counting import Strata, stratify
+from ..problem import Problem
+from .guard import Hypothesis, pose_question
+from .working_set import WorkingSet
+
+_SMALLEST_STRATUM = 8  # rows; in smaller ones G is far from its chi-square
+_MOST_EXCESS = 0.3  # of the df; Williams' estimate overshoots where cells are nearly empty
+
+
+def modelled_test(working: WorkingSet, unbinned: Unbinned, hypothesis: Hypothesis) -> Verdict:
+    """In a design of its own, with the model's link and, if it has neighbours, the guard."""
+    verdicts = answer(working.problem.table, *pose_question(working, unbinned, hypothesis))
+    return min(verdicts, key=lambda verdict: verdict.pvalue)
+
+
+def can_share(problem: Problem, hypothesis: Hypothesis) -> bool:
+    """A candidate that is unrelated to the model cannot stand in for what the model gets wrong."""
+    is_plain = not (problem.target.follows_model or problem.schema.sampling.time_ordered)
+    return is_plain and not (hypothesis.neighbours or hypothesis.by_shape)
+
+
+def shared_tests(working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[Verdict]:
+    """All in the same two passes."""
+    problem, design = working.problem, Design()
+    every = list(dict.fromkeys([CONSTANT, *(f for h in hypotheses for f in h.model + h.candidate)]))
+    rows = dict(zip(every, working.add_functions(design, every).tolist(), strict=True))
+    parts = [] if problem.sums_by_class else problem.target.add_outputs(design, problem.bases)
+    views = [np.concatenate(parts) if parts else None, *parts]
+    questions = [
+        problem.question(
+            design,
+            np.array([0, *(rows[f] for f in h.model)]),
+            np.array([rows[f] for f in h.candidate]) if h.levels is None else h.levels,
+            views[h.view],
+        )
+        for h in hypotheses
+    ]
+    return answer(problem.table, design, questions) if questions else []
+
+
+class Counter:
+    """Stratified G-tests, while the target and the columns are discrete and the strata recur."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._known = problem, {(): stratify(problem.table, [])}
+        schema, classes = problem.schema, problem.target.classes
+        self._n_classes = (
+            0 if classes is None or not schema.sampling.counts_are_rows else len(classes)
+        )
+        self.is_countable = schema.discrete & ~schema.has_many_levels & (self._n_classes > 0)
+
+    def _strata(self, columns: tuple[int, ...]) -> Strata | None:
+        if columns not in self._known:
+            parent, schema = self._strata(columns[:-1]), self._problem.schema
+            strata = parent and parent.split(self._problem.table, columns[-1])
+            most = min(schema.n / RARE_LEVEL, 2**21 / WIDTH / self._n_classes)
+            self._known[columns] = strata if strata and len(strata) <= most else None  # type: ignore[assignment]
+        return self._known[columns]
+
+    def tests(self, given: Sequence[int], columns: Array, is_textbook: bool) -> Array | None:
+        """Rows of G, df and excess. The textbook's test has every stratum, however small."""
+        if not (
+            self.is_countable[[*given, *columns]].all() and (strata := self._strata(tuple(given)))
+        ):
+            return None
+        cells = partial(class_cells, strata, self._problem.target.columns[0], self._n_classes)
+        width = int(np.flatnonzero(self._problem.bases.counts[columns].any(axis=0))[-1]) + 1
+        least = 0.0 if is_textbook else float(_SMALLEST_STRATUM)
+        return count_tests(
+            self._problem.table, columns, cells, (len(strata), self._n_classes), width, least
+        )
+
+    def filled_test(self, given: Sequence[int], column: int) -> Verdict | None:
+        """The textbook test and the information less its bias, if the table is well filled."""
+        found = self.tests(given, np.array([column]), True)
+        if found is None or not is_well_filled(*found[1:, 0]):
+            return None
+        g, dof, _ = found[:, 0].tolist()
+        return Verdict(
+            g, dof, float(chi2_pvalue(g, dof)), max(g - dof, 0) / (2 * self._problem.schema.n)
+        )
+
+    def pvalues(self, given: Sequence[int], columns: Array) -> tuple[Array, Array, Array] | None:
+        """Corrected G, its df, and p-values that allow for this test's share of alpha."""
+        if (found := self.tests(given, columns, False)) is None:
+            return None
+        g, dof, excess = found
+        g = williams_corrected(g, dof, np.minimum(excess, _MOST_EXCESS * dof))
+        return g, dof, chi2_pvalue(g, dof) / COUNT_SHARE

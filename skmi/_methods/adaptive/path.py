@@ -1,0 +1,151 @@
+"""The greedy search inside a working set, and the model that it leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._kernels import forward
+from ..._kernels.compile import Array
+from ..._settings import NOVELTY, PRIOR_TRUST, REFINING_BAR, RIDGE_ROWS
+from ..._statistics.bases import CONSTANT, Function
+from ..._statistics.chi2 import Tests, chi2_pvalue, information_of, wilks_g
+from ..._statistics.design import Design, Residuals, orthonormalised, residualised, whitening
+from .terms import Term
+from .working_set import WorkingSet
+
+
+class Request(NamedTuple):
+    """Take the `forced` features, and then others while they have `bar` of evidence.
+
+    There must be from `least` to `most` in all.
+    """
+
+    forced: Sequence[int]
+    allowed: Array
+    least: int
+    most: int
+    bar: float
+
+
+class Pick(NamedTuple):
+    features: tuple[int, ...]  # two for a pair
+    term: Term
+    view: int
+    evidence: float
+    statistic: float
+    dof: float
+    start: int  # of its functions among the model's; those of the refinements that follow count too
+    stop: int
+
+
+def as_tests(working: WorkingSet, rows: Array) -> Tests:
+    """The kernel's results for some terms, before their costs."""
+    ranks, explained = (
+        working.views[1][rows[:, forward.VIEW].astype(np.intp), 2],
+        rows[:, forward.EXPLAINED],
+    )
+    dof, rows_left = rows[:, forward.DOF], rows[:, forward.ROWS_LEFT]
+    own = dof / np.maximum(ranks, 1)
+    statistic = wilks_g(explained, rows_left, own, ranks)
+    score = np.maximum(information_of(explained, own, ranks) - dof / (2 * rows_left), 0)
+    return Tests(score, statistic, dof, chi2_pvalue(statistic, dof))
+
+
+@dataclass(frozen=True)
+class Path:
+    working: WorkingSet
+    picks: list[Pick]
+    functions: list[Function]  # the model, in order
+    last: Array  # what each term would add to it
+    ridge: float = 0.0  # for predictions
+
+    @cached_property
+    def features(self) -> list[int]:
+        return [feature for pick in self.picks for feature in pick.features]
+
+    def rows(self, stop: int | None = None) -> Array:
+        return np.array([self.working.rows[f] for f in self.functions[:stop]], np.intp)
+
+    @cached_property
+    def components(self) -> tuple[Array, Array]:
+        """The model made orthonormal: its loadings on whitened outputs, and its basis."""
+        rows, (cross, views) = self.rows(), self.working.views
+        sums = np.hstack(
+            [self.working.covariance[np.ix_(rows, rows)], cross[rows, : int(views[0, 1])]]
+        )
+        sums[np.diag_indices(len(rows))] += self.ridge
+        factor, basis = orthonormalised(sums, NOVELTY)
+        return factor[:, len(rows) :], basis / self.working.scales[rows]
+
+    def residuals(self, stops: Sequence[int]) -> tuple[Design, list[Array]]:
+        """A design, and in it what the model up to each stop leaves of the outputs, whitened.
+
+        The direction that the model explains best comes first.
+        """
+        working, problem, rows = self.working, self.working.problem, np.append(0, self.rows())
+        design = Design(whitener=working.design.whitener)
+        working.add_functions(design, [CONSTANT, *self.functions])
+        if working.outputs:
+            problem.target.add_outputs(design, problem.bases)
+            every = np.concatenate([rows, *working.outputs])
+            gram = working.gram[np.ix_(every, every)]
+        else:
+            lookup = problem.target.lookup(problem.directions(self.components[0]))  # type: ignore[attr-defined]
+            design.add_levels(problem.target.columns[0], lookup)
+            sums, own = working.by_class[rows] @ lookup.T, problem.schema.n * np.eye(len(lookup))
+            gram = np.block([[working.gram[np.ix_(rows, rows)], sums], [sums.T, own]])
+        outputs, found = np.arange(len(rows), design.size), []
+        scale = gram.diagonal()[outputs].mean() / problem.schema.n
+        for stop in stops:
+            coefficients, left, _ = residualised(gram, np.arange(stop + 1), outputs)
+            found.append(whitening(left / problem.schema.n, NOVELTY * scale)[0] @ coefficients)
+        return design, found
+
+    def residual(self) -> Residuals:
+        design, (coefficients,) = self.residuals([len(self.functions)])
+        return Residuals(design, coefficients)
+
+
+def search(working: WorkingSet, request: Request, promise: Array, inflation: Array) -> Path:
+    """`promise` is the evidence that each feature showed before, and `inflation` divides its G."""
+    (members, layout, prices), (cross, views), own = working.packed, working.views, working.features
+    prices = prices.copy()
+    prices[:, forward.INFLATION] = np.append(inflation[own], 0)[layout[:, :2]].max(
+        axis=1, initial=1e-9
+    )
+    forced = own.searchsorted([f for f in request.forced if f in own]).astype(np.intp)
+    n_skipped, n = len(request.forced) - len(forced), working.problem.schema.n
+    limits = request.least - n_skipped, request.most - n_skipped
+    settings = n, RIDGE_ROWS / n, NOVELTY, request.bar, REFINING_BAR, PRIOR_TRUST
+    taken, last = np.zeros((2, len(layout), 7))
+    shown = np.where(request.allowed[own], promise[own], np.nan)
+    arrays = working.covariance, cross.copy(), views, members, layout, prices, shown, forced
+    length = forward.forward_search(*arrays, limits, settings, taken, last)
+
+    picks: list[Pick] = []
+    functions: dict[Function, None] = {}
+    known, tests = {-1}, as_tests(working, taken[:length])
+    for row, statistic, dof in zip(
+        taken.tolist(), tests.statistic.tolist(), tests.dof.tolist(), strict=False
+    ):
+        term, start = working.terms[int(row[forward.TERM])], len(functions)
+        functions |= dict.fromkeys(term.functions)
+        if new := tuple(f for f in (term.first, term.second) if f not in known):
+            known.update(new)
+            picks.append(
+                Pick(
+                    new,
+                    term,
+                    int(row[forward.VIEW]),
+                    row[forward.EVIDENCE],
+                    statistic,
+                    dof,
+                    start,
+                    0,
+                )
+            )
+        picks[-1] = picks[-1]._replace(stop=len(functions))
+    return Path(working, picks, list(functions), last)

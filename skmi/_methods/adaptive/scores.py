@@ -1,0 +1,160 @@
+"""What each pick of a path takes off the target's entropy, in nats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._kernels.compile import Array
+from ..._settings import ALL_ROWS_UP_TO
+from ..._statistics.design import Design, combined, orthonormalised
+from ..._statistics.targets import Classes
+from .path import Path
+
+_SAMPLE_VALUES = 200_000  # rows times classes
+
+
+def within_factor(loadings: Array) -> tuple[Array, Array]:
+    """The Cholesky factor of the components' covariance given the outputs, and its inverse."""
+    return orthonormalised(np.eye(len(loadings)) - np.einsum("ak,bk->ab", loadings, loadings), 0.0)
+
+
+def gaussian_gains(path: Path) -> Array:
+    """The drop in half the log determinant of the outputs' covariance, with each function."""
+    return -np.log(np.maximum(within_factor(path.components[0])[0].diagonal(), 1e-6))
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """Class logits as sums over the model's components, so that each prefix has its own."""
+
+    design: Design
+    basis: Array  # (components, functions and then the constant)
+    means: Array  # (components, classes)
+
+    def logits(self, tile: Array, stops: list[int]) -> Iterator[Array]:
+        """(classes, rows) for each prefix of the components, without the classes' shares."""
+        components = combined(self.basis, tile[: self.basis.shape[1]])
+        logits = np.zeros((self.means.shape[1], tile.shape[1]), np.float32)
+        for start, stop in zip([0, *stops], stops, strict=False):
+            if stop > start:
+                own = self.means[start:stop]
+                logits += combined(own.T, components[start:stop])
+                logits -= (own**2).sum(axis=0, dtype=np.float32)[:, None] / 2
+            yield logits
+
+
+def class_means(path: Path, target: Classes) -> tuple[Design, Array, Array]:
+    """A design that ends with the class; the components in it; and their means by class."""
+    working, rows, basis, n = (
+        path.working,
+        path.rows(),
+        path.components[1],
+        path.working.problem.schema.n,
+    )
+    design = Design()
+    working.add_functions(design, [*path.functions, (-1, 0, -1, 0)])
+    if working.outputs and working.design.whitener is None:
+        sums = working.gram[np.ix_(rows, working.outputs[0])] @ target.lookup() * target.shares
+        sums += np.outer(working.gram[rows, 0], target.shares)
+    else:
+        j = target.columns[0]
+        sums = (
+            working.by_class[rows]
+            if not working.outputs
+            else design.level_sums(
+                working.problem.table, lambda block: block.levels(j), target.n_keys
+            )[:-1]
+        )
+    centres = sums.sum(axis=1) / n
+    design.add_levels(target.columns[0], np.arange(target.n_keys)[None])
+    means = basis @ (sums / (n * target.shares) - centres[:, None])
+    return design, np.column_stack([basis, -basis @ centres]), means
+
+
+def discriminant(path: Path, target: Classes) -> Discriminant:
+    """Fisher's, with the same covariance in every class."""
+    design, basis, means = class_means(path, target)
+    loadings = means * np.sqrt(target.shares)
+    loadings *= (
+        min(1, 0.9995 / max(np.linalg.norm(loadings, 2), 1e-9))
+        if path.working.design.whitener is not None
+        else 0.9995
+    )
+    inverse = within_factor(loadings)[1]
+    return Discriminant(design, inverse @ basis, inverse @ means)
+
+
+def calibrated_loss(
+    logits: Array, classes: Array, shares: Array, weights: Array, heat: float
+) -> tuple[float, float]:
+    """The least mean log loss over the scale of the logits, by Newton's method from `heat`."""
+    logits = logits - logits.max(axis=0)
+    own = np.einsum(
+        "i,i", logits.ravel().take(classes * len(classes) + np.arange(len(classes))), weights
+    )
+    priors, base = shares.astype(np.float32), -np.log(shares)[classes] @ weights
+    for _ in range(12):
+        odds = np.exp(np.maximum(logits * np.float32(heat), -60))
+        total = np.einsum("k,ki->i", priors, odds)
+        odds *= logits
+        mean = np.einsum("k,ki->i", priors, odds) / total
+        variance = np.einsum("k,ki,ki->i", priors, odds, logits) / total - mean**2
+        loss, slope, bend = (np.einsum("i,i", x, weights) for x in (np.log(total), mean, variance))
+        step = float(np.clip((own - slope) / max(bend, 1e-12), -heat / 2, heat))
+        loss += base - heat * own + (slope - own) * step + max(bend, 0) * step**2 / 2
+        heat += step
+        if abs(step) < heat / 20:
+            break
+    return max(float(loss), 0.0), min(max(heat, 0.05), 20.0)
+
+
+def prefix_losses(
+    model: Discriminant, target: Classes, tile: Array, weights: Array | None, stops: list[int]
+) -> Array:
+    """The log loss with no model, and then that of each prefix."""
+    weights = np.ones(tile.shape[1]) if weights is None else weights
+    classes, weights = tile[-1].astype(np.intp), weights / weights.sum()
+    losses, heat = [-np.log(target.shares)[classes] @ weights], 1.0
+    for logits in model.logits(tile, stops):
+        loss, heat = calibrated_loss(logits, classes, target.shares, weights, heat)
+        losses.append(loss)
+    return np.array(losses)
+
+
+def class_gains(path: Path, target: Classes, estimates: Array, dof: Array) -> Array:
+    """By pick, the drop in the calibrated log loss. `estimates` are the Gaussian ones."""
+    problem, model = path.working.problem, discriminant(path, target)
+    n, stops = problem.schema.n, [pick.stop for pick in path.picks]
+    size = min(max(_SAMPLE_VALUES // target.n_keys, 1000), ALL_ROWS_UP_TO)
+    tile, weights = model.design.sample(problem.table, size)
+    losses, share = (
+        prefix_losses(model, target, tile, weights, stops),
+        tile.shape[1] / problem.schema.sampling.n_rows,
+    )
+    # A sample cannot tell a small gain from its own noise, and there the formula is exact.
+    drops, error = -np.diff(losses), np.sqrt(2 * estimates * max(1 / share - 1, 0) / n)
+    gains = np.clip(estimates, drops - 2 * error, drops + 2 * error) - dof / (2 * n)
+    # Pinsker's inequality: no gain is less than the drop in the squared error.
+    means = class_means(path, target)[2]
+    squared = np.add.reduceat(
+        np.append(((means * target.shares) ** 2).sum(axis=1), 0), [0, *stops]
+    )[:-1]
+    chance = dof / max(target.rank, 1) / n * (1 - target.shares @ target.shares)
+    return np.maximum(gains, (squared - chance) * (dof > 0))
+
+
+def path_scores(path: Path, inflation: Array) -> Array:
+    """By pick, less what chance alone would give."""
+    if not path.functions:
+        return np.zeros(len(path.picks))
+    target, n = path.working.problem.target, path.working.problem.schema.n
+    each = np.cumsum(
+        [[0, *gaussian_gains(path)], [0, *(path.components[1].diagonal() != 0)]], axis=1
+    )
+    gains, ranks = np.diff(each[:, [0, *(pick.stop for pick in path.picks)]])
+    ranks += [pick.term.extra_dof for pick in path.picks]
+    dof = ranks * path.working.views[1][0, 2] * inflation[[pick.features[0] for pick in path.picks]]
+    if isinstance(target, Classes):
+        return np.maximum(class_gains(path, target, gains, dof), 0)
+    return np.maximum(gains - dof / (2 * np.maximum(n - np.cumsum(ranks), 1)), 0)

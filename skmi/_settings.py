@@ -1,0 +1,50 @@
+"""The constants that shape a result, and the budgets that bound the work."""
+
+# Coding
+WIDTH = 32  # codes of a column; with 16 lanes, 16 columns' sums fit the first-level cache
+FEW_VALUES = 10  # a number column with no more distinct values is discrete
+RARE_LEVEL = 5  # rows; rarer levels are pooled, as a test can learn little from each
+ALL_ROWS_UP_TO = 20_000  # longer tables are cut and screened by a sample
+SAMPLE_ROWS = 4096  # ten rows for the narrowest bin
+MOST_UNITS = 1024  # more groups are merged; a variance from so many is good to 5%
+FEWEST_GROUPS = 5  # with fewer, no test can reach p = 0.05
+LONGEST_LAG = 14  # two weeks of days, or a year of months
+
+# Mutual information
+GRIDS = 3, 7, 15, 31  # bins a side
+FINE_GRIDS = 15, 31, 63, 127
+WORTH_FINE_GRIDS = 0.02  # nats that the finest coarse grid adds, beyond which finer ones are tried
+
+# The share of a column's alpha that each form gets. The forms overlap, so shares may sum past 1.
+TREND_SHARE = 0.5
+CURVE_SHARE = 0.2
+LEVELS_SHARE = 0.1  # a number's bins or whole values, taken as unordered
+CATEGORY_SHARE = 0.8  # a column with no other main form
+INTERACTION_SHARE = 0.15  # split among the partners
+PAIR_SHARE = 0.05  # split among all the other columns
+SHAPE_SHARE = 0.05  # each for the target's spread and for its slices
+COUNT_SHARE = 0.3
+
+# The search
+RIDGE_ROWS = 10.0  # a function that is mostly spanned already must not win by its noisy rest
+NOVELTY = 1e-4  # a function with less of its variance new is rounding
+NOISE_FLOOR = 1e-3  # of the outputs' variance: what is left below it comes from binning
+REFINING_BAR = 8.0  # the evidence at which a further term of selected columns joins the model
+PROPOSING_SHARE = 0.6  # of the evidence needed; the link can lift a column by the rest
+PRIOR_TRUST = 4.0  # past the evidence, the weight of what a column showed earlier
+STAYING_SHARE = 0.2  # of alpha: a pick stays on less evidence than it took to get in
+RELATED = 15.0  # the G at which a candidate is taken to depend on a selected column
+N_NEIGHBOURS = 3  # the selected columns that the guard models richly
+
+# Budgets
+WHOLE_GRAM = 3e8  # products; under it every column joins the working set at once
+NEW_COLUMNS = 12  # the least that one screen may add to the working set
+NEW_INTERACTIONS = 8
+SCREEN_VALUES = 4e7  # values read by one screen, unless one pass takes more
+PAIR_WORDS = 2e7  # 64-bit words read by the look at pairs
+MOST_REJECTIONS = 12  # in a row, after which the search stops
+
+# Cross-validation
+PREDICTING_RIDGE_ROWS = 50.0  # picks were chosen for their fit, so their effects need shrinking
+ALIKE_SHARE = 0.002  # of what the best size gains over the worst; sizes within it score alike
+FIRST_LENGTH = 16

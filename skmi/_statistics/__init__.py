@@ -1,0 +1,1 @@
+"""Targets as outputs, columns as functions, and the tests between them."""

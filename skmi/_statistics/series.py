@@ -1,0 +1,37 @@
+"""The filter that leaves of a series only what its own past does not tell."""
+
+import numpy as np
+
+from .._kernels.compile import Array
+from .._settings import LONGEST_LAG
+from .._tables.table import Block, Table
+from .design import Residuals
+
+
+def _autocovariances(block: Block, residuals: Residuals) -> Array:
+    values, out = residuals.of(block).astype(float), np.zeros(LONGEST_LAG + 1)
+    for lag in range(min(len(out), block.n_rows)):
+        products = np.einsum("ki,ki->i", values[:, lag:], values[:, : block.n_rows - lag])
+        out[lag] = products[block.age[lag:] >= lag].sum()  # type: ignore[index]
+    return out
+
+
+def fit_whitener(table: Table, residuals: Residuals) -> Array:
+    """An autoregression by Levinson's recursion, of the order that BIC prefers.
+
+    Row a holds the filter for a row that has only a rows before it, so that all vary alike.
+    """
+    design = residuals.design.copy()
+    design.whitener = None
+    covariances = table.sum(_autocovariances, Residuals(design, residuals.coefficients))
+    correlations, n = covariances / max(covariances[0], 1e-300), table.schema.sampling.n_rows
+    filters, variances = np.zeros((LONGEST_LAG + 1, LONGEST_LAG + 1)), np.ones(LONGEST_LAG + 1)
+    filters[:, 0] = 1
+    for order in range(1, LONGEST_LAG + 1):
+        before = filters[order - 1, : order + 1]
+        partial = np.clip(before @ correlations[order::-1] / variances[order - 1], -0.9999, 0.9999)
+        filters[order, : order + 1] = before - partial * before[::-1]
+        variances[order] = variances[order - 1] * (1 - partial**2)
+    size = 1 + np.argmin(n * np.log(variances) + np.log(n) * np.arange(len(variances)))
+    scales = np.sqrt(variances[size - 1] / variances[:size, None])
+    return (filters[:size, :size] * scales).astype(np.float32)
