@@ -29,17 +29,20 @@ COUNT_SHARE = 0.3
 RIDGE_ROWS = 10.0  # a function that is mostly spanned already must not win by its noisy rest
 NOVELTY = 1e-4  # a function with less of its variance new is rounding
 NOISE_FLOOR = 1e-3  # of the outputs' variance: what is left below it comes from binning
+RICHER_MARGIN = 1.15  # the evidence that a richer form needs, beside a simpler one, to be tried
+WORTH_A_FUNCTION = 1e-3  # of the residual variance: what each function of a refinement must explain
 REFINING_BAR = 8.0  # the evidence at which a further term of selected columns joins the model
 PROPOSING_SHARE = 0.6  # of the evidence needed; the link can lift a column by the rest
 PRIOR_TRUST = 4.0  # past the evidence, the weight of what a column showed earlier
 STAYING_SHARE = 0.2  # of alpha: a pick stays on less evidence than it took to get in
 RELATED = 15.0  # the G at which a candidate is taken to depend on a selected column
+CLOSE = 0.25  # nats shared with the selected, past which the guard also uses the raw values
 N_NEIGHBOURS = 3  # the selected columns that the guard models richly
 
 # Budgets
-WHOLE_GRAM = 3e8  # products; under it every column joins the working set at once
+FUNCTIONS_PER_PICK = 6  # on average; past that, the model takes no more refinements
 NEW_COLUMNS = 12  # the least that one screen may add to the working set
-NEW_INTERACTIONS = 8
+NEW_INTERACTIONS = 6
 SCREEN_VALUES = 4e7  # values read by one screen, unless one pass takes more
 PAIR_WORDS = 2e7  # 64-bit words read by the look at pairs
 MOST_REJECTIONS = 12  # in a row, after which the search stops

@@ -37,7 +37,7 @@ def _pieces(raw: RawTable, rows: Any, by_name: bool) -> Iterator[tuple[Array, An
         if not isinstance(values, np.ndarray):
             yield positions, values[rows()] if isinstance(rows(), np.ndarray) else values
             continue
-        low, step = 0, 2 if values.dtype.kind == "f" else 32
+        low, step = 0, 1 if values.dtype.kind == "f" else 32
         while low < len(positions):
             yield positions[low : low + step], values[rows(), low : low + step]
             low, step = low + step, min(2 * step, max(2**22 // raw.n_rows, 8))
@@ -141,7 +141,10 @@ class Copies:
         _, firsts, owners = np.unique(at[copied], return_index=True, return_inverse=True)
         leaders[copied] = copied[firsts][owners]
         kept, weights, totals = np.unique(leaders), np.zeros(part.raw.n_rows), prints.weights.copy()
-        weights[rows], totals[copied] = np.bincount(leaders, prints.weights, len(rows)), self.weights[at[copied]]
+        weights[rows], totals[copied] = (
+            np.bincount(leaders, prints.weights, len(rows)),
+            self.weights[at[copied]],
+        )
         return replace(part, weights=weights, rows=rows[kept]), totals[kept]
 
 
@@ -164,4 +167,9 @@ def find_copies(prints: Fingerprints) -> Copies | None:
     if not copied.any():
         return None
     squares = ((prints.weights[copied[owners]] / prints.weights.max()) ** 2).sum()
-    return Copies(hashes[copied], np.bincount(owners, prints.weights)[copied], int((sizes[copied] - 1).sum()), squares)
+    return Copies(
+        hashes[copied],
+        np.bincount(owners, prints.weights)[copied],
+        int((sizes[copied] - 1).sum()),
+        squares,
+    )

@@ -1,6 +1,5 @@
 """Joint counts of yes/no splits of columns, 64 rows at a time."""
 
-import numpy as np
 
 from .compile import Array, kernel
 from .vectors import popcount
@@ -19,15 +18,15 @@ def count_pairs(splits: Array, out: Array) -> None:
 
 
 @kernel
-def strongest_partners(joint: Array, sizes: Array, owners: Array, out: Array) -> None:
+def strongest_partners(joint: Array, sizes: Array, owners: Array, work: Array, out: Array) -> None:
     """For each split, the split of another owner whose covariance with it varies most by slice.
 
     `joint` is (slices, splits, splits) from `count_pairs`, and `sizes` the rows in each slice.
     `out` is (2, splits): that split's position, and a chi-square for the variation.
+    `work` is (4 + slices, splits) of scratch space.
     """
     n_slices, n_splits, _ = joint.shape
-    shares, rows = np.empty((n_slices + 1, n_splits)), np.empty((3, n_splits))
-    spread, overall, squares, both = shares[-1], rows[0], rows[1], rows[2]
+    spread, overall, squares, both, shares = work[0], work[1], work[2], work[3], work[4:]
     total = 0.0
     for s in range(n_slices):
         total += sizes[s]

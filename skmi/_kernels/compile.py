@@ -17,6 +17,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # counting references to slices is slow, so callers bring all the memory
 }
 
 

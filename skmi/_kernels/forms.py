@@ -11,30 +11,37 @@ def evidence(statistic: float, dof: float) -> float:
     """A chi-square as the square of about the normal deviate that is as rare, with its sign."""
     if dof <= 0:
         return -1e30
-    ratio = max(statistic / dof, 1e-9)
-    return dof * (ratio - 1 - np.log(ratio)) * (1.0 if ratio > 1 else -1.0)
+    ratio = statistic / dof
+    return dof * (ratio - 1 - np.log(ratio)) if ratio > 1 else -dof * (1 - ratio) ** 2 / 2
 
 
 @kernel
-def best_forms(statistics: Array, dof: Array, costs: Array, best: Array, forms: Array) -> None:
-    """`statistics` and `dof` are (forms, tests), `costs` too. Write each test's best net evidence."""
+def best_forms(tests: Array, margin: float, best: Array, forms: Array) -> None:
+    """`tests` holds statistics, degrees of freedom and costs, each as (forms, tests).
+
+    Writes each test's greatest net evidence. `forms[0]` gets the form that has it, and `forms[1]`
+    the first that no later one beats by the factor `margin`.
+    """
     for t in range(best.size):
-        best[t], forms[t] = -np.inf, 0
-        for f in range(len(statistics)):
-            found = evidence(statistics[f, t], dof[f, t]) - costs[f, t]
+        best[t] = enough = -np.inf
+        forms[0, t] = forms[1, t] = 0
+        for f in range(tests.shape[1]):
+            found = evidence(tests[0, f, t], tests[1, f, t]) - tests[2, f, t]
             if found > best[t]:
-                best[t], forms[t] = found, f
+                best[t], forms[0, t] = found, f
+            if found > enough + (margin - 1) * max(enough, 0.0):
+                enough, forms[1, t] = found, f
 
 
 @kernel
 def project_lanes(
-    sums: Array, smooth: Array, counts: Array, owners: Array, scales: Array, out: Array
+    sums: Array, smooth: Array, counts: Array, owners: Array, scales: Array, own: Array, out: Array
 ) -> None:
     """From `sums` by (column, code, lane), the sum of squares that each form explains.
 
     Each lane's is scaled and added to `out[form, column, owners[lane]]`.
+    `own` is (6, LANES) of float32 scratch space.
     """
-    own = np.empty((6, LANES), np.float32)
     for j in range(len(sums)):
         n = 0.0
         for f in range(6):

@@ -70,6 +70,17 @@ def _take_function(
                 cross[g, k] += stretch * along * own[k]
 
 
+def scratch_for(cross: Array, terms: Array, n_features: int) -> tuple[Array, ...]:
+    (size, q), sizes = cross.shape, terms[:, SIZE]
+    widest = sizes.max(initial=1)
+    work, blocks, factor = (
+        np.empty((widest, q + widest)),
+        np.empty(sizes @ sizes),
+        np.empty((size + 1, max(size, q))),
+    )
+    return work, blocks, factor, np.empty(n_features + 1), np.empty(n_features)
+
+
 @kernel
 def forward_search(
     gram: Array,
@@ -81,7 +92,8 @@ def forward_search(
     promise: Array,
     forced: Array,
     limits: tuple[int, int],
-    settings: tuple[float, float, float, float, float, float],
+    settings: tuple[float, float, float, float, float, float, float, float],
+    scratch: tuple[Array, Array, Array, Array, Array],
     path: Array,
     last: Array,
 ) -> int:
@@ -92,14 +104,8 @@ def forward_search(
     two features. A feature whose `promise` is NaN may not be picked. Returns the path's length.
     """
     least, most = limits
-    n, ridge, novelty, bar, refining_bar, trust = settings
-    n_terms, size, q = len(terms), len(gram), cross.shape[1]
-    widest = n_entries = 0
-    for t in range(n_terms):
-        widest, n_entries = max(widest, terms[t, SIZE]), n_entries + terms[t, SIZE] ** 2
-    work, blocks = np.empty((widest, q + widest)), np.empty((1, n_entries))[0]
-    factor, state = np.empty((size + 1, max(size, q))), np.empty((2, promise.size + 1))
-    picked, shown = state[0], state[1]
+    n, ridge, novelty, bar, trust, refining_bar, worth, per_pick = settings
+    n_terms, q, (work, blocks, factor, picked, shown) = len(terms), cross.shape[1], scratch
     for feature in range(promise.size):
         picked[feature], shown[feature] = 0, promise[feature]
     picked[-1] = 1  # the second feature of a term that has one
@@ -114,14 +120,16 @@ def forward_search(
     used = 1.0
     while True:
         refinement = best = fallback = -1
-        merit = -np.inf
+        merit, has_room = -np.inf, rank < per_pick * (n_picked + 5)
         for t in range(n_terms):
             first, second = terms[t, FIRST], terms[t, SECOND]
             n_new = 2 - picked[first] - picked[second]
             new = second if picked[first] else first
             own, block = members[terms[t, START] :][: terms[t, SIZE]], blocks[terms[t, BLOCK] :]
             last[t, TERM], last[t, N_NEW], last[t, EVIDENCE] = t, n_new, -np.inf
-            if (n_new == 2) != (terms[t, IS_PAIR] == 1) or not (n_new or last[t, DOF]):
+            if (n_new == 2) != (terms[t, IS_PAIR] == 1) or not (
+                n_new or (last[t, DOF] and has_room)
+            ):
                 continue
             own_rank = _orthonormal_products(block, own, cross, novelty, work)
             for v in range(len(views)):
@@ -140,13 +148,19 @@ def forward_search(
                     last[t, DOF], last[t, EVIDENCE] = dof, found
             found = last[t, EVIDENCE]
             if not n_new:
-                if found > (refining_bar if refinement < 0 else last[refinement, EVIDENCE]):
+                beyond_chance = last[t, EXPLAINED] - last[t, DOF] / last[t, ROWS_LEFT]
+                rival = refining_bar if refinement < 0 else last[refinement, EVIDENCE]
+                if found > rival and beyond_chance > worth * own_rank:
                     refinement = t
                 continue
             if n_picked < forced.size:
                 if n_new == 2 or new != forced[n_picked]:
                     continue
-            elif np.isnan(promise[new]) or (n_new == 2 and np.isnan(promise[second])) or n_picked + n_new > most:
+            elif (
+                np.isnan(promise[new])
+                or (n_new == 2 and np.isnan(promise[second]))
+                or n_picked + n_new > most
+            ):
                 continue
             if best < 0 or found > last[best, EVIDENCE]:
                 best = t

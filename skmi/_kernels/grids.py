@@ -1,18 +1,15 @@
-"""Mutual information between two coded columns, from their table of counts at several coarsenesses.
+"""Statistics of two coded columns' table of counts, at several coarsenesses.
 
-The two sides are treated alike, so the estimate is symmetric. An ordered side has gaps last.
+The two sides are treated alike. An ordered side has gaps last.
 """
 
 import numpy as np
 from scipy.special import gammaln
 
 from .compile import Array, helper, kernel
-from .forms import evidence
 from .information import normal_scores, x_log_x
 
-ESTIMATE, STATISTIC, TRACE, DOF, EFFECTIVE_DOF, FINEST_IS_BEST = range(6)
-_ROWS_PER_CELL = 8  # with fewer, Miller's correction no longer takes off all that chance gives
-_CLEAR = 9.0  # three standard deviations, squared: the best of many forms must not be noise
+DOF, PEARSON, TRACE, TRACE_OF_SQUARE, OCCUPIED, G, CHANCE = range(7)
 
 
 def _poisson_deviances() -> Array:
@@ -60,38 +57,68 @@ def join_bins(counts: Array, cuts: Array, keep: bool, groups: Array, joined: Arr
 
 
 @helper
-def _gaussian_bound(explained: float, dof: float, n: float) -> float:
-    """The least that is told about a standard normal, if this share of its variance is."""
-    if n - 1 - dof < 1:
-        return 0.0
-    return -np.log(max(1 - explained, 1e-6) * (n - 1) / (n - 1 - dof)) / 2
+def _measure_grid(
+    grid: Array, y_counts: Array, x_counts: Array, is_counted: bool, out: Array
+) -> None:
+    """`grid` has each row's counts and then their variances. G is left at 0 if it is plainly small."""
+    n = pearson = trace = trace_of_square = occupied = statistic = chance = 0.0
+    for y in range(y_counts.size):
+        n += y_counts[y]
+    for y in range(y_counts.size):
+        rarity = n / y_counts[y]
+        for x in range(x_counts.size):
+            count, per_row = grid[2 * y, x], 1 / x_counts[x]
+            variance = grid[2 * y + 1, x] * (per_row - 1 / n) * (rarity - 1)
+            pearson, occupied = pearson + count * per_row * count * rarity, occupied + (count > 0)
+            trace, trace_of_square = trace + variance, trace_of_square + variance**2
+    out[DOF] = dof = (x_counts.size - 1.0) * (y_counts.size - 1)
+    out[PEARSON], out[TRACE], out[TRACE_OF_SQUARE] = max(pearson - n, 0.0), trace, trace_of_square
+    out[OCCUPIED] = occupied
+    if is_counted or pearson - n > min(trace, dof) * (1 + (8 / dof) ** 0.5):
+        for y in range(-1, y_counts.size):  # -1 stands for the margin
+            for x in range(-1, x_counts.size):
+                across, down = n if y < 0 else y_counts[y], n if x < 0 else x_counts[x]
+                sign = 1 if (x < 0) == (y < 0) else -1
+                statistic += sign * x_log_x(min(across, down) if min(x, y) < 0 else grid[2 * y, x])
+                chance += sign * _by_chance(across * down / n) if is_counted else 0.0
+        out[G], out[CHANCE] = (
+            2 * statistic,
+            chance if is_counted else occupied - x_counts.size - y_counts.size + 1,
+        )
+
+
+def scratch_for(counts: Array, cuts: Array) -> tuple[Array, ...]:
+    (_, height, width), longest = counts.shape, max(counts.shape[1:])
+    sides, places = (
+        np.empty((2 * len(cuts) + 6, longest)),
+        np.empty((2 * len(cuts) + 1, max(longest, 2 * len(cuts))), np.intp),
+    )
+    return sides, places, np.empty((2 * height, width)), np.empty((2 * height, width))
 
 
 @kernel
-def grid_information(
+def measure_grids(
     counts: Array,
     squares: Array,
     x_ordered: Array,
     y_ordered: bool,
     cuts: Array,
-    is_weighted: bool,
+    scratch: tuple[Array, Array, Array, Array],
     out: Array,
+    moments: Array,
 ) -> None:
     """`counts` is (columns, y codes, x codes), and `squares` holds the variance of each count.
 
-    Each row of `cuts` makes one coarseness; the last keeps every code. `out` is (6, columns): the
-    estimate; then Pearson's statistic, the trace of its variance and its nominal and effective
-    degrees of freedom for the most telling grid; and whether a finer grid may tell more.
+    Each row of `cuts` makes one coarseness; the last keeps every code. `out` starts as zeros, and
+    is (columns, y coarseness, x coarseness, statistic). `moments` is (columns, side, 4): the sum of
+    squares of the other side's normal scores that its codes explain, its own such sum of squares,
+    the sum of products of both, and its number of codes.
     """
-    n_columns, height, width = counts.shape
-    n_cuts, longest = len(cuts), max(height, width)
-    margins, scores, sums = np.empty((2, longest)), np.empty((2, longest)), np.empty((2, longest))
-    joined, groups = np.empty((2 * n_cuts, longest)), np.empty((2 * n_cuts, longest))
-    sizes, inverse = np.empty((2, n_cuts)), np.empty((1, width))[0]
-    folded, grid = np.empty((2 * height, width)), np.empty((2, width))
-    places = groups.view(np.int64)
+    (n_columns, height, width), n_cuts = counts.shape, len(cuts)
+    joined, places, folded, grid = scratch
+    margins, scores, sums, sizes = joined[-2:], joined[-4:-2], joined[-6:-4], places[-1]
     for j in range(n_columns):
-        table, ordered, n = counts[j], (y_ordered, x_ordered[j]), 0.0
+        table, n = counts[j], 0.0
         for x in range(width):
             margins[1, x] = sums[1, x] = 0.0
         for y in range(height):
@@ -101,101 +128,52 @@ def grid_information(
                 margins[1, x] += table[y, x]
             margins[0, y], n = total, n + total
         for side in range(2):
-            own = margins[side, : width if side else height]
+            own, finest = margins[side, : width if side else height], side * n_cuts + n_cuts - 1
             normal_scores(own, scores[side])
             for c in range(n_cuts - 1, -1, -1):
-                at, finest = side * n_cuts + c, c == n_cuts - 1
-                wanted = finest or (ordered[side] and cuts[c, int(sizes[side, -1]) - 2] == np.inf)
-                sizes[side, c] = (
-                    join_bins(own, cuts[c], finest, places[at], joined[at]) if wanted else 0
-                )
+                at, is_ordered = side * n_cuts + c, x_ordered[j] if side else y_ordered
+                sizes[at] = 0
+                if at == finest or (
+                    is_ordered and cuts[c, min(sizes[finest] - 2, cuts.shape[1] - 1)] == np.inf
+                ):
+                    sizes[at] = join_bins(own, cuts[c], at == finest, places[at], joined[at])
 
-        best = coarser = most_telling = 0.0
-        dispersion = -1.0 if is_weighted else 1.0
-        for row in range(6):
-            out[row, j] = 0.0
+        is_counted = not (y_ordered or x_ordered[j])
         for cy in range(n_cuts):
-            n_y, y_counts = int(sizes[0, cy]), joined[cy]
-            for y in range(n_y):
+            n_y = sizes[cy] * (sizes[cy] > 1)
+            for y in range(2 * n_y):
                 for x in range(width):
-                    folded[y, x] = folded[height + y, x] = 0.0
-            for y in range(height if n_y > 1 else 0):
-                into, into_squares = folded[places[cy, y]], folded[height + places[cy, y]]
+                    folded[y, x] = 0.0
+            for y in range(height * (n_y > 0)):
                 for x in range(width):
-                    into[x] += table[y, x]
-                    into_squares[x] += squares[j, y, x]
-            for cx in range(n_cuts if n_y > 1 else 0):
-                n_x, x_counts, group = int(sizes[1, cx]), joined[n_cuts + cx], places[n_cuts + cx]
-                counted = not (ordered[0] or ordered[1])
-                if n_x < 2 or (n_x * n_y > 4 * n and not counted):
-                    continue
-                for x in range(n_x):
-                    inverse[x] = 1 / x_counts[x]
-                dof = (n_x - 1.0) * (n_y - 1)
-                pearson = trace = trace_of_square = statistic = chance = occupied = 0.0
-                for with_logarithms in range(2):
-                    for y in range(n_y):
-                        cells, variances = folded[y], folded[height + y]
-                        if n_x < width:
-                            for x in range(n_x):
-                                grid[0, x] = grid[1, x] = 0.0
-                            for x in range(width):
-                                grid[0, np.uintp(group[x])] += cells[x]
-                                grid[1, np.uintp(group[x])] += variances[x]
-                            cells, variances = grid[0], grid[1]
-                        rarity = n / y_counts[y]
-                        for x in range(n_x if with_logarithms else 0):
-                            statistic += x_log_x(cells[x]) - (y == 0) * x_log_x(x_counts[x])
-                            if counted:
-                                chance += _by_chance(x_counts[x] / rarity)
-                                chance -= _by_chance(x_counts[x]) if y == 0 else 0.0
-                        if with_logarithms:
-                            statistic -= x_log_x(y_counts[y])
-                            chance -= _by_chance(y_counts[y])
-                            continue
-                        for x in range(n_x):
-                            pearson += cells[x] * cells[x] * inverse[x] * rarity
-                            variance = variances[x] * (inverse[x] - 1 / n) * (rarity - 1)
-                            trace, trace_of_square = trace + variance, trace_of_square + variance**2
-                            occupied += cells[x] > 0
-                    if with_logarithms:
-                        miller = max(occupied - n_x - n_y + 1, 0.0)
-                        chance = chance + _by_chance(n) if counted else miller
-                        value = (statistic + x_log_x(n) - dispersion * max(chance, 0.0) / 2) / n
-                        best = max(best, value)
-                        coarser = (
-                            coarser
-                            if max(cx * ordered[1], cy * ordered[0]) == n_cuts - 1
-                            else max(coarser, value)
-                        )
-                        break
-                    pearson = max(pearson - n, 0.0)
-                    dispersion = min(trace / dof, 1.0) if dispersion < 0 else dispersion
-                    effective = min(dof, trace**2 / max(trace_of_square, 1e-300))
-                    found = evidence(pearson / max(trace, dispersion * dof) * effective, effective)
-                    if found > most_telling or not out[DOF, j]:
-                        most_telling, out[STATISTIC, j], out[TRACE, j] = found, pearson, trace
-                        out[DOF, j], out[EFFECTIVE_DOF, j] = dof, effective
-                    if not (counted or (found > _CLEAR and n >= _ROWS_PER_CELL * occupied)):
-                        break
+                    folded[2 * places[cy, y], x] += table[y, x]
+                    folded[2 * places[cy, y] + 1, x] += squares[j, y, x]
+            for cx in range(n_cuts, 2 * n_cuts):
+                if n_y and sizes[cx] > 1 and (is_counted or sizes[cx] * n_y <= 4 * n):
+                    for y in range(2 * n_y):
+                        for x in range(sizes[cx]):
+                            grid[y, x] = 0.0
+                        for x in range(width):
+                            grid[y, np.uintp(places[cx, x])] += folded[y, x]
+                    _measure_grid(
+                        grid,
+                        joined[cy, :n_y],
+                        joined[cx, : sizes[cx]],
+                        is_counted,
+                        out[j, cy, cx - n_cuts],
+                    )
 
-        dispersion, product = abs(dispersion), 0.0
+        product = 0.0
         for y in range(height):
             total = 0.0
             for x in range(width):
                 total += table[y, x] * scores[1, x]
                 sums[1, x] += table[y, x] * scores[0, y]
             sums[0, y], product = total, product + total * scores[0, y]
-        for side in range(2):  # what this side explains of the other's normal scores
-            if not ordered[1 - side]:
-                continue
+        for side in range(2):
             between = spread = 0.0
             for b in range(width if side else height):
                 between += sums[side, b] ** 2 / max(margins[side, b], 1e-300)
                 spread += margins[side, b] * scores[side, b] ** 2
-            dof = (sizes[side, -1] - 1) * dispersion
-            if not ordered[side] or evidence(between, dof) > _CLEAR:
-                best = max(best, _gaussian_bound(between / n, dof, n))
-            if ordered[side] and spread > 0:
-                best = max(best, _gaussian_bound(product**2 / spread / n, dispersion, n))
-        out[ESTIMATE, j], out[FINEST_IS_BEST, j] = best, best - coarser
+            moments[j, side, 0], moments[j, side, 1], moments[j, side, 2] = between, spread, product
+            moments[j, side, 3] = sizes[side * n_cuts + n_cuts - 1]

@@ -40,13 +40,13 @@ def normal_scores(counts: Array, scores: Array) -> None:
 
 
 @kernel
-def smooth_bases(counts: Array, ordered: Array, out: Array) -> None:
+def smooth_bases(counts: Array, ordered: Array, own: Array, out: Array) -> None:
     """For each ordered column, uncorrelated functions of its codes with mean 0 and variance 1.
 
     `out[j]` is (4, codes): TREND, GAP, SQUARE and CUBE. One that adds nothing is left at zero.
+    `own` is (5, codes) of scratch space.
     """
     width = counts.shape[1]
-    own = np.empty((5, width))
     for j in range(len(counts)):
         if not ordered[j]:
             continue

@@ -8,15 +8,8 @@ _COLLINEAR = 1e-11  # relative to the raw sum of squares, whose rounding sets th
 
 
 @kernel
-def residual_squares(moments: Array) -> Array:
-    """For each variable, its sum of squares left after regression on the earlier ones.
-
-    `moments` is (cells, m, m), lower triangles of the sums of products of [1, variables...].
-    A variable that the earlier ones determine gets exactly 0. The products of the results are
-    determinants of scatter matrices.
-    """
+def _write_residual_squares(moments: Array, factor: Array, out: Array) -> None:
     n_cells, size, _ = moments.shape
-    out, factor = np.empty((n_cells, size)), np.empty((size, size))
     for cell in range(n_cells):
         for a in range(size):
             left = moments[cell, a, a]
@@ -29,6 +22,17 @@ def residual_squares(moments: Array) -> Array:
             determined = left <= _COLLINEAR * moments[cell, a, a]
             out[cell, a] = 0.0 if determined else left
             factor[a, a] = 0.0 if determined else 1 / np.sqrt(left)
+
+
+def residual_squares(moments: Array) -> Array:
+    """For each variable, its sum of squares left after regression on the earlier ones.
+
+    `moments` is (cells, m, m), lower triangles of the sums of products of [1, variables...].
+    A variable that the earlier ones determine gets exactly 0. The products of the results are
+    determinants of scatter matrices.
+    """
+    out = np.empty(moments.shape[:2])
+    _write_residual_squares(np.ascontiguousarray(moments), np.empty(moments.shape[1:]), out)
     return out
 
 

@@ -11,27 +11,28 @@ from .vectors import LANES
 
 
 @kernel
-def look_up(codes: Array, low: int, first: Array, second: Array, tables: Array, out: Array) -> None:
-    """Function f is `tables[f, 0]` at the code of column `first[f]`, from the row `low` on.
+def look_up(
+    codes: Array, low: int, columns: Array, are_products: Array, tables: Array, out: Array
+) -> None:
+    """Function f is `tables[2 * f]` at the code of `columns[2 * f]`, from the row `low` on.
 
-    Unless `second[f]` is -1, it is multiplied by `tables[f, 1]` at the code of that column.
+    If it is a product, the next table and column give its other factor.
     """
-    for f in range(first.size):
-        a, of_a, row = codes[first[f], low:], tables[f, 0], out[f]
-        if second[f] < 0:
-            for i in range(row.size):
-                row[i] = of_a[a[i]]
-        else:
-            b, of_b = codes[second[f], low:], tables[f, 1]
+    for f in range(are_products.size):
+        a, of_a, row = codes[columns[2 * f], low:], tables[2 * f], out[f]
+        if are_products[f]:
+            b, of_b = codes[columns[2 * f + 1], low:], tables[2 * f + 1]
             for i in range(row.size):
                 row[i] = of_a[a[i]] * of_b[b[i]]
+        else:
+            for i in range(row.size):
+                row[i] = of_a[a[i]]
 
 
 @kernel
 def add_products(left: Array, right: Array, skip: int, out: Array) -> None:
     """out += left @ right.T. Entries more than `skip` to the right of the diagonal may be left."""
     last_a, last_b = len(left) - 1, len(right) - 1
-    sums = np.empty((4, 4), np.float32)
     for a in range(0, len(left), 4):
         a0, a1 = left[a], left[min(a + 1, last_a)]
         a2, a3 = left[min(a + 2, last_a)], left[min(a + 3, last_a)]
@@ -50,13 +51,10 @@ def add_products(left: Array, right: Array, skip: int, out: Array) -> None:
                 s20, s21, s22, s23 = s20 + v * w, s21 + v * x, s22 + v * y, s23 + v * z
                 v = a3[i]
                 s30, s31, s32, s33 = s30 + v * w, s31 + v * x, s32 + v * y, s33 + v * z
-            sums[0, 0], sums[0, 1], sums[0, 2], sums[0, 3] = s00, s01, s02, s03
-            sums[1, 0], sums[1, 1], sums[1, 2], sums[1, 3] = s10, s11, s12, s13
-            sums[2, 0], sums[2, 1], sums[2, 2], sums[2, 3] = s20, s21, s22, s23
-            sums[3, 0], sums[3, 1], sums[3, 2], sums[3, 3] = s30, s31, s32, s33
+            sums = s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33
             for r in range(min(4, len(left) - a)):
                 for c in range(min(4, len(right) - b)):
-                    out[a + r, b + c] += sums[r, c]
+                    out[a + r, b + c] += sums[4 * r + c]
 
 
 @kernel
@@ -108,61 +106,29 @@ def orthonormalise(gram: Array, tolerance: float, factor: Array, basis: Array) -
 def write_hats(values: Array, knots: Array, out: Array) -> None:
     """Function k is 1 at knot k, and falls in a line to 0 at the knots beside it."""
     one, zero = np.float32(1), np.float32(0)
-    for i in range(values.size):
-        out[0, i] = one
-    for k in range(1, knots.size):
-        start, slope, before, row = (
-            knots[k - 1],
-            one / (knots[k] - knots[k - 1]),
-            out[k - 1],
-            out[k],
-        )
-        for i in range(values.size):
-            ramp = (values[i] - start) * slope
-            ramp = ramp if ramp > zero else zero
-            row[i] = ramp = ramp if ramp < one else one
-            before[i] -= ramp
+    for k in range(knots.size):
+        knot, row = knots[k], out[k]
+        rise = one / (knot - knots[k - 1]) if k else zero
+        fall = one / (knot - knots[k + 1]) if k + 1 < knots.size else zero
+        for i in range(np.uintp(values.size)):
+            past = values[i] - knot
+            height = one + past * (rise if past < zero else fall)
+            row[i] = height if height > zero else zero
 
 
 @kernel
-def fill_lanes(
-    values: Array,
-    weights: Array,
-    top: int,
-    codes: Array,
-    low: int,
-    sources: Array,
-    partners: Array,
-    tables: Array,
-    out: Array,
-    sums: Array,
-) -> None:
-    """Lane l of `out` is `values[sources[l], top:]`, times `tables[l]` at a partner's codes.
+def interleave(tile: Array, weights: Array, out: Array, sums: Array) -> None:
+    """Write LANES functions to `out`, which is (rows, LANES), and add their sums to `sums[0]`.
 
-    Partner -1 is none, and -2 takes the absolute value. `values` include the `weights`, which are
-    ones if empty. Adds each lane's sum and its weighted sum of squares to `sums`.
+    The functions include the `weights`, which `sums[1]` takes off their squares once.
     """
-    tile = np.empty((out.shape[1], 256), np.float32)
-    for lane in range(len(tile)):
-        for i in range(256):
-            tile[lane, i] = 0
-    for start in range(0, len(out), 256):
-        size, weight = np.uintp(min(256, len(out) - start)), weights[top + start :]
-        for lane in range(sources.size):
-            own, row, table = values[sources[lane], top + start :], tile[lane], tables[lane]
-            partner = codes[max(partners[lane], 0), low + start :]
-            total = squares = np.float32(0)
-            for i in range(size):
-                row[i] = abs(own[i]) if partners[lane] == -2 else own[i]
-            for i in range(size if partners[lane] >= 0 else np.uintp(0)):
-                row[i] *= table[partner[i]]
-            for i in range(size):
-                total += row[i]
-                squares += (
-                    row[i] ** 2 / np.float32(max(weight[i], 1e-30)) if weights.size else row[i] ** 2
-                )
-            sums[0, lane] += total
-            sums[1, lane] += squares
-        for i in range(size):
-            for lane in range(LANES):
-                out[np.uintp(start) + i, lane] = tile[lane, i]
+    for lane in range(LANES):
+        row, total, squares = tile[lane], np.float32(0), np.float32(0)
+        for i in range(np.uintp(row.size)):
+            total += row[i]
+            squares += row[i] * row[i] / weights[i]
+        sums[0, lane] += total
+        sums[1, lane] += squares
+    for i in range(np.uintp(len(out))):
+        for lane in range(LANES):
+            out[i, lane] = tile[lane, i]

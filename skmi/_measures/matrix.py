@@ -8,9 +8,8 @@ import numpy as np
 from .._encoding.sources import MemorySource, load_table
 from .._input.containers import column_names, is_dask, read_table
 from .._input.dataset import Part, Reading, check_not_empty, keep_apart
-from .._kernels import grids
 from .._kernels.compile import Array
-from .._settings import WIDTH, WORTH_FINE_GRIDS
+from .._settings import WIDTH
 from .._statistics.chi2 import is_well_filled
 from .._statistics.counted import stratified_g
 from .._statistics.grids import fine_information, is_ranked, levels_of, measure_grids
@@ -24,13 +23,13 @@ _MOST_CELLS = 2**22
 
 
 def _estimates(schema: Schema, counts: Array, columns: Array, j: int) -> Array:
-    """Rows of the estimates for these columns with column j, and of what the finest grid added."""
+    """Rows of the estimates for these columns with column j, and of whether finer grids may tell more."""
     out = measure_grids(schema, [counts], is_ranked(schema, columns), bool(is_ranked(schema, j)))
     if (at := np.flatnonzero(schema.discrete[columns] & schema.discrete[j])).size:
         g, dof, excess = stratified_g(counts[at, None])
         is_exact = is_well_filled(dof, excess) | (columns[at] == j)
-        out[grids.ESTIMATE, at[is_exact]] = g[is_exact] / (2 * schema.n)
-    return out[[grids.ESTIMATE, grids.FINEST_IS_BEST]]
+        out.estimate[at[is_exact]] = g[is_exact] / (2 * schema.n)
+    return np.array(out[:2])
 
 
 def _with_earlier(table: Table, j: int) -> Array:
@@ -78,9 +77,9 @@ def information_matrix(X: Any) -> Array:
         matrix, pairs = np.empty((p, p)), []
 
         def fill(j: int) -> None:
-            estimates, added = _with_earlier(table, j)
+            estimates, wants_finer = _with_earlier(table, j)
             matrix[j, : j + 1] = matrix[: j + 1, j] = estimates
-            pairs.extend((k, j) for k in np.flatnonzero(added > WORTH_FINE_GRIDS).tolist())
+            pairs.extend((k, j) for k in np.flatnonzero(wants_finer).tolist())
 
         threads.map(fill, range(p - 1, -1, -1), p * p * 5e3)
         if pairs:

@@ -103,7 +103,7 @@ def _conditional_tests(
         return []
     pick, best = posed
     if len(given) <= N_NEIGHBOURS:  # dependence may hide from any pair of columns
-        best = replace(best, neighbours=given, is_generous=True)
+        best = replace(best, neighbours=given, is_close=True, is_generous=True)
     cost = pick.term.cost + method.knowledge.working.views[1][pick.view, 3]
     tried = [(np.exp(-cost / 2) / n_candidates, best)]
     if problem.target.is_quantity:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._kernels import forms
 from .._kernels.compile import Array
 from .._kernels.vectors import LANES, aligned_empty
-from .._settings import SAMPLE_ROWS
+from .._settings import SAMPLE_ROWS, WIDTH
+from .._statistics.bases import CONSTANT
+from .._statistics.design import Design
 from .._tables.table import Block, sample_of, sample_share
-from .._tables.threads import slices
+from .adaptive.screen import explained_by_probe
 from .problem import Problem
 
 
@@ -24,38 +25,30 @@ def closest_selected(problem: Problem, features: Array, selected: Array) -> Arra
         for j in problem.features.columns(feature)[:LANES]
         for row in bases.contrasts(j, LANES)[: 1 if problem.schema.ordered[j] else LANES]
     ]
-    owners, sources, rows = np.array(lanes, np.intp).reshape(-1, 3).T.copy()
-    lookups, share = bases.lookups(sources, rows), sample_share(problem.schema, SAMPLE_ROWS)
-    passes = slices(len(owners), LANES)
+    owners, design = np.array([i for i, _, _ in lanes], np.intp), Design()
+    design.add_coded(
+        bases, [(j, row, -1, 0) for _, j, row in lanes] + [CONSTANT] * (-len(lanes) % LANES)
+    )
+    share = sample_share(problem.schema, SAMPLE_ROWS)
 
     def summer(block: Block) -> Callable[[slice], tuple[Array, ...]]:
-        at = sample_of(block.n_rows, share)
-        own, every = block.codes.take_columns(columns), []
-        own = own if isinstance(at, slice) else own.take_rows(at)
-        for batch in passes:
-            values = aligned_empty(len(np.empty(block.n_rows, bool)[at]), LANES)
-            values.fill(0)
-            for lane, (j, lookup) in enumerate(
-                zip(sources[batch].tolist(), lookups[batch], strict=True)
-            ):
-                values[:, lane] = lookup.take(block.column(j)[at])
-            if block.weights is not None:
-                values *= block.weights[at, None]
-            every.append((values, np.einsum("il->l", values).astype(float)))
+        rows = sample_of(block.n_rows, share)
+        own, every, tile = block.codes.sample(columns, rows), [], design.plain_tile(block, rows)
+        tile *= 1 if block.weights is None else block.weights[rows]
+        for functions in tile.reshape(-1, LANES, len(rows)):
+            values = aligned_empty(len(rows), LANES)
+            values[:] = functions.T
+            every.append((values, functions.sum(axis=1, dtype=float)))
         return lambda batch: tuple(own.sum_lanes(batch, *lanes) for lanes in every)
 
     def finish(batch: slice, sums: tuple[Array, ...]) -> Array:
-        at, out = columns[batch], np.zeros((3, batch.stop - batch.start, len(selected)))
-        smooth, counts = bases.smooth[at], bases.counts[at] * share
-        for own, lane in zip(sums, passes, strict=True):
-            forms.project_lanes(own, smooth, counts, owners[lane], np.ones(LANES), out)
-        chance = bases.form_dof[:, at, None] * np.bincount(owners, minlength=len(selected))
-        return (out - chance).max(axis=0).astype(np.float32).argmax(axis=1)
+        at = columns[batch]
+        explained = explained_by_probe(bases, at, sums, owners, np.full(len(owners), 1 / share))
+        chance = bases.form_dof[:, at, None] * np.bincount(owners)
+        return (explained - chance).max(axis=0).astype(np.float32).argmax(axis=1)
 
     if not len(owners):
         return np.full(len(features), -1)
     return selected[
-        np.concatenate(
-            problem.table.by_columns(summer, finish, len(columns), 32 * LANES * len(passes))
-        )
+        np.concatenate(problem.table.by_columns(summer, finish, len(columns), WIDTH * design.size))
     ]

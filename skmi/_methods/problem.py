@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .._kernels import grids
 from .._kernels.compile import Array
 from .._kernels.information import SQUARE, entropy_of
 from .._kernels.vectors import LANES
@@ -210,9 +209,9 @@ def _count_group(problem: Problem, columns: list[int]) -> tuple[float, float] | 
         return np.array([cross_count(*sides, own)[None] for own in both_weights(block)], float)
 
     tables = table.sum(count)
-    score = measure_grids(schema, list(tables), np.zeros(1, bool), bool(is_ranked(schema, j)))[
-        grids.ESTIMATE, 0
-    ]
+    score = measure_grids(
+        schema, list(tables), np.zeros(1, bool), bool(is_ranked(schema, j))
+    ).estimate[0]
     counted = (
         entropy_of(strata.counts) + entropy_of(tables[0, 0].sum(axis=1)) - entropy_of(tables[0])
     )

@@ -40,7 +40,10 @@ class Bases:
     def fill(self, columns: slice, counts: Array) -> None:
         self.counts[columns] = counts
         information.smooth_bases(
-            self.counts[columns], self.schema.ordered[columns], self.smooth[columns]
+            self.counts[columns],
+            self.schema.ordered[columns],
+            np.empty((5, WIDTH)),
+            self.smooth[columns],
         )
 
     def count(self, table: Table, columns: range) -> "Bases":

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtrc, chdtri, erfc
 
 from .._kernels import forms
 from .._kernels.compile import Array
+from .._settings import RICHER_MARGIN
 
 
 @dataclass
@@ -33,7 +34,11 @@ class Tests:
 
 def chi2_pvalue(statistic: Any, dof: Any) -> Any:
     """With no degrees of freedom there is no evidence."""
-    return np.where(dof > 0, chdtrc(np.maximum(dof, 1e-3), np.maximum(statistic, 0)), 1.0)
+    statistic, dof = np.maximum(statistic, 0), np.asarray(dof)
+    pvalues = np.where(dof > 0, erfc(np.sqrt(statistic / 2)), 1.0)  # many times as fast
+    other = (dof > 0) & (dof != 1)
+    pvalues[other] = chdtrc(dof[other], statistic[other])
+    return pvalues
 
 
 def cost_of(share: Any) -> Any:
@@ -41,13 +46,16 @@ def cost_of(share: Any) -> Any:
     return -2 * np.log(share)
 
 
-def best_form(statistics: Array, dof: Any, costs: Any) -> tuple[Array, Array]:
-    """Along the first axis: the most evidence net of its cost, and which form has it."""
-    shape, flat = statistics.shape, np.empty((3, *statistics.shape))
-    flat[0], flat[1], flat[2] = statistics, dof, costs
-    best, which = np.empty(shape[1:]), np.empty(shape[1:], np.intp)
-    forms.best_forms(*flat.reshape(3, shape[0], -1), best.reshape(-1), which.reshape(-1))
-    return best, which
+def best_form(statistics: Array, dof: Any, costs: Any) -> tuple[Array, Array, Array]:
+    """Along the first axis: the most evidence net of its cost, which form has it, and the simplest
+    form that has nearly as much."""
+    shape, tests = statistics.shape, np.empty((3, *statistics.shape))
+    tests[0], tests[1], tests[2] = statistics, dof, costs
+    best, which = np.empty(shape[1:]), np.empty((2, *shape[1:]), np.int8)
+    forms.best_forms(
+        tests.reshape(3, shape[0], -1), RICHER_MARGIN, best.reshape(-1), which.reshape(2, -1)
+    )
+    return best, which[0], which[1]
 
 
 def evidence_of(statistic: Any, dof: Any) -> Array:

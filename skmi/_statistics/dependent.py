@@ -65,7 +65,7 @@ def test_by_units(
         floor = 1e-9 if schema.sampling.time_ordered or schema.sampling.is_weighted else 1.0
         matched, effective = moment_matched(found[0], dof, found[1], found[2], floor)
         costs = Bases.costs(dof)
-        evidence, form = best_form(matched, effective, costs)
+        evidence, form, enough = best_form(matched, effective, costs)
         best, simplest = (form, np.arange(len(at))), ((dof > 0).argmax(axis=0), np.arange(len(at)))
         pvalue = np.minimum(
             chi2_pvalue(matched[best], effective[best]) * np.exp(costs[best] / 2), 1
@@ -74,7 +74,7 @@ def test_by_units(
         trace = np.maximum(found[1] - found[0] / n_units, found[1] / 10)
         inflation = np.maximum(trace[simplest] / np.maximum(dof[simplest], 1), floor)
         statistic = matched[best] / np.maximum(effective[best], 1e-300) * dof[best]
-        return np.array([statistic, dof[best], pvalue, evidence, form, inflation])
+        return np.array([statistic, dof[best], pvalue, evidence, enough, inflation])
 
     size = n_units * WIDTH * len(residuals.coefficients)
     return np.hstack(table.by_columns(summer, finish, len(columns), size))

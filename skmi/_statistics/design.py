@@ -22,11 +22,16 @@ Writer = Callable[[Block, slice, Array, Array], None]
 
 
 def _write_coded(
-    first: Array, second: Array, lookups: Array, block: Block, rows: slice, _: Array, out: Array
+    columns: Array,
+    are_products: Array,
+    lookups: Array,
+    block: Block,
+    rows: slice,
+    _: Array,
+    out: Array,
 ) -> None:
-    codes, places, low = block.codes.window(np.maximum(np.append(first, second), 0), rows)
-    factors = np.where(second < 0, -1, places[len(first) :])
-    products.look_up(codes, low, places[: len(first)], factors, lookups, out)
+    codes, places, low = block.codes.window(columns, rows)
+    products.look_up(codes, low, places, are_products, lookups, out)
 
 
 def _write_levels(
@@ -66,9 +71,14 @@ class Design:
         return np.arange(self.size - size, self.size)
 
     def add_coded(self, bases: Bases, functions: Sequence[Function]) -> Array:
-        first, row, second, factor = np.array(functions, np.intp).reshape(-1, 4).T
-        lookups = np.stack([bases.lookups(first, row), bases.lookups(second, factor)], axis=1)
-        return self.add(len(first), partial(_write_coded, first, second, lookups))
+        if not functions:
+            return np.empty(0, np.intp)
+        columns, rows = np.array(functions, np.intp).reshape(-1, 2).T
+        lookups = bases.lookups(columns, rows)
+        return self.add(
+            len(functions),
+            partial(_write_coded, np.maximum(columns, 0), columns[1::2] >= 0, lookups),
+        )
 
     def add_levels(self, column: int, lookup: Array) -> Array:
         """`lookup` is (functions, levels). Its last entry serves all the later levels."""
@@ -88,10 +98,15 @@ class Design:
     @property
     def step(self) -> int:
         """The rows of a tile, which should fit the second-level cache."""
-        return min(max(2**17 // self.size // 256, 4), 32) * 256
+        return (
+            min(max(2**17 // self.size // 256, 6), 32) * 256 + 16
+        )  # or rows would share cache sets
 
-    def plain_tile(self, block: Block, rows: slice) -> Array:
-        tile = aligned_empty(self.size, rows.stop - rows.start)
+    def plain_tile(self, block: Block, rows: Any) -> Array:
+        """`rows` is a slice, or an array of them."""
+        tile = aligned_empty(
+            self.size, rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        )
         for own, write in self.writers:
             write(block, rows, tile, tile[own])
         for strata, means in self.absorbed:
@@ -153,11 +168,13 @@ class Design:
         """The plain functions on about `size` rows, or on all of a short table; and the weights."""
         share = sample_share(table.schema, size)
 
-        def take(block: Block, rows: slice) -> tuple[list[Array], list[Array]]:
-            at, tile = sample_of(rows.stop - rows.start, share), self.plain_tile(block, rows)
-            return [tile[:, at]], [] if block.weights is None else [block.weights[rows][at]]
+        def take(block: Block) -> tuple[list[Array], list[Array]]:
+            rows = slice(0, block.n_rows) if share >= 1 else sample_of(block.n_rows, share)
+            return [self.plain_tile(block, rows)], [] if block.weights is None else [
+                block.weights[rows]
+            ]
 
-        tiles, weights = self.sum(table, take, 0.4)
+        tiles, weights = table.sum(take)
         tile = tiles[0] if len(tiles) == 1 else np.hstack(tiles)
         return np.ascontiguousarray(tile), np.concatenate(weights) if weights else None
 

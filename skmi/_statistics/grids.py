@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,17 @@ from .._kernels import grids
 from .._kernels.binning import rank_cuts
 from .._kernels.compile import Array
 from .._kernels.information import entropy_of
-from .._settings import ALL_ROWS_UP_TO, FINE_GRIDS, GRIDS
+from .._settings import ALL_ROWS_UP_TO, FINE_GRIDS, GRIDS, WORTH_FINE_GRIDS
 from .._tables.counting import KeyedSums, cross_count
 from .._tables.schema import Schema
 from .._tables.table import Block, Table
 from .._tables.threads import ONE_THREAD
+from .chi2 import best_form, evidence_of, moment_matched
 from .unbinned import sample_values
+
+_ROWS_PER_CELL = 8  # with fewer, Miller's correction no longer takes off all that chance gives
+_CLEAR = 9.0  # three standard deviations, squared: the best of many forms must not be noise
+_BINNING_SHOWS = 1.0  # nats, from which 31 bins lose over 1% of a normal-score estimate
 
 
 @cache
@@ -32,18 +38,85 @@ def is_ranked(schema: Schema, columns: Array | slice | int) -> Array:
     return ~schema.discrete[columns]
 
 
+class Grids(NamedTuple):
+    """Per column."""
+
+    estimate: Array
+    wants_finer: Array  # whether finer bins may show more
+    test: Array  # of the most telling grid: Pearson's statistic, df, and the variance's two traces
+
+
+def _gaussian_bound(squares: Array, dof: Array, n: float) -> Array:
+    """The least that is told about a standard normal, if this sum of its squares is explained."""
+    left = np.maximum(1 - squares / n, 1e-6) * (n - 1) / np.maximum(n - 1 - dof, 1e-9)
+    return -np.log(np.maximum(left, 1e-6)) / 2 * (n - 1 - dof >= 1)
+
+
 def measure_grids(
     schema: Schema,
     tables: list[Array],
     x_ranked: Array,
     y_ranked: bool,
     sizes: tuple[int, ...] = GRIDS,
-) -> Array:
-    """The results of `grid_information`, from counts and then their variances, if those differ."""
-    out, weighted = np.empty((6, len(x_ranked))), schema.sampling.is_weighted
+) -> Grids:
+    """The greatest of several lower bounds, from counts and then their variances, if those differ."""
     counts, squares = (np.ascontiguousarray(tables[i], float) for i in (0, -1))
-    grids.grid_information(counts, squares, x_ranked, bool(y_ranked), _cuts(sizes), weighted, out)
-    return out
+    n, cuts, each = schema.n, _cuts(sizes), np.arange(len(counts))
+    out, moments = np.zeros((len(counts), len(cuts), len(cuts), 7)), np.empty((len(counts), 2, 4))
+    grids.measure_grids(
+        counts,
+        squares,
+        x_ranked,
+        bool(y_ranked),
+        cuts,
+        grids.scratch_for(counts, cuts),
+        out,
+        moments,
+    )
+    used = np.flatnonzero(
+        out[..., grids.DOF].any(axis=0).ravel() | (np.arange(len(cuts) ** 2) == len(cuts) ** 2 - 1)
+    )
+    dof, pearson, trace, trace_of_square, occupied, g, chance = out.reshape(len(out), -1, 7)[
+        :, used
+    ].T
+    dispersion: Any = 1.0
+    if schema.sampling.is_weighted:  # light rows in a rare class vary less than their count says
+        coarsest = (dof > 0).argmax(axis=0), each
+        dispersion = np.clip(trace[coarsest] / np.maximum(dof[coarsest], 1), 1e-9, 1)
+    best = (
+        best_form(*moment_matched(pearson, dof, trace, trace_of_square, dispersion), 0.0)[1],
+        each,
+    )
+
+    is_counted = ~x_ranked & (not y_ranked)
+    is_sound = (evidence_of(g / dispersion, np.maximum(dof, chance)) > _CLEAR) & (
+        n >= _ROWS_PER_CELL * occupied
+    )
+    by_grid = (g - dispersion * np.maximum(chance, 0)) / (2 * n) * (is_counted | is_sound)
+    is_finest = ((used // len(cuts) == len(cuts) - 1) & y_ranked)[:, None] | (
+        used % len(cuts) == len(cuts) - 1
+    )[:, None] & x_ranked
+    counted, coarser = by_grid.max(axis=0, initial=0), (by_grid * ~is_finest).max(axis=0, initial=0)
+
+    between, spread, product, n_codes = moments.T
+    ranked, free = np.array([np.full(len(counts), y_ranked), x_ranked]), (n_codes - 1) * dispersion
+    by_levels = _gaussian_bound(between, free, n) * (
+        ~ranked | (evidence_of(between, free) > _CLEAR)
+    )
+    by_trend = (
+        _gaussian_bound(product**2 / np.maximum(spread, 1e-300), dispersion * np.ones_like(free), n)
+        * ranked
+    )
+    normal = (np.maximum(by_levels, by_trend) * ranked[::-1]).max(axis=0)
+    has_room = n >= 2 * _ROWS_PER_CELL * occupied[-1]
+    wants_finer = ((counted - coarser > WORTH_FINE_GRIDS) & has_room & ~is_counted) | (
+        normal > _BINNING_SHOWS
+    )
+    return Grids(
+        np.maximum(counted, normal),
+        wants_finer,
+        np.array([own[best] for own in (pearson, dof, trace, trace_of_square)]),
+    )
 
 
 def both_weights(block: Block) -> list[Array | None]:
@@ -101,7 +174,7 @@ def fine_information(table: Table, pairs: Array) -> Array:
                 is_ranked(schema, pair[:1]),
                 is_ranked(schema, pair[1]),
                 FINE_GRIDS,
-            )[grids.ESTIMATE, 0]  # type: ignore[arg-type]
+            ).estimate[0]  # type: ignore[arg-type]
             for own, pair in zip(counts, pairs[batch], strict=True)
         ]
 

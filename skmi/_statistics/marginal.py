@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels import forms, grids
+from .._kernels import forms
 from .._kernels.compile import Array
-from .._settings import GRIDS, LEVELS_SHARE, SHAPE_SHARE, WIDTH, WORTH_FINE_GRIDS
+from .._settings import GRIDS, LEVELS_SHARE, RICHER_MARGIN, SHAPE_SHARE, WIDTH
 from .._tables.counting import cross_count
 from .._tables.schema import Schema
 from .._tables.table import Block, Table
@@ -78,18 +78,10 @@ def _measure(
     out, j = np.zeros((10, dof.shape[1])), target.columns[0]
     if not target.follows_model:
         grid = measure_grids(schema, tables, ranked, bool(is_ranked(schema, j)))
-        out[_SCORE], out[_FINE] = grid[grids.ESTIMATE], grid[grids.FINEST_IS_BEST]
-        n_grids = len(GRIDS) ** (ranked + int(target.is_quantity))
-        squared = grid[grids.TRACE] ** 2 / np.maximum(grid[grids.EFFECTIVE_DOF], 1e-300)
-        own_dof = grid[grids.DOF] * (ranked | target.is_quantity)
-        own = (
-            grid[grids.STATISTIC],
-            own_dof,
-            grid[grids.TRACE],
-            squared,
-            tests[4, 0],
-            cost_of(SHAPE_SHARE / n_grids),
-        )
+        out[_SCORE], out[_FINE] = grid.estimate, grid.wants_finer
+        cost = cost_of(SHAPE_SHARE / len(GRIDS) ** (ranked + int(target.is_quantity)))
+        grid.test[1] *= ranked | target.is_quantity  # otherwise it is the form of levels again
+        own = *grid.test, tests[4, 0], cost
         tests = np.concatenate([tests, np.array(own)[:, None]], axis=1)
     statistic, nominal, trace, trace_of_square, floor, costs = tests
     matched, effective = moment_matched(statistic, nominal, trace, trace_of_square, floor)
@@ -109,7 +101,7 @@ def _measure(
         nominal[last, at] = effective[last, at] = g_dof[filled]
         out[_SCORE, at], textbook[at] = np.maximum(g - g_dof, 0)[filled] / (2 * schema.n), True
         costs[:, at] *= np.count_nonzero(dof[:, at], axis=0) > 1  # the only test needs no share
-    out[_EVIDENCE], form = best_form(matched, effective, costs)
+    out[_EVIDENCE], form, enough = best_form(matched, effective, costs)
     best = form, np.arange(len(form))
     shares = np.exp(-costs[best] / 2)
     out[_STATISTIC], out[_DOF] = shown[best], nominal[best]
@@ -124,7 +116,9 @@ def _measure(
         out[_PVALUE, at] = np.minimum(
             chi2_pvalue(out[_STATISTIC, at], out[_DOF, at]) / shares[at], 1
         )
-    out[_FORM] = np.where(form <= AS_LEVELS, form, AS_SHAPE if target.is_quantity else AS_LEVELS)
+    out[_FORM] = np.where(
+        enough <= AS_LEVELS, enough, AS_SHAPE if target.is_quantity else AS_LEVELS
+    )
     simplest = (dof > 0).argmax(axis=0), best[1]
     out[_INFLATION] = np.maximum(trace[simplest] / np.maximum(nominal[simplest], 1), floor[0])
     if target.follows_model:
@@ -161,11 +155,13 @@ def _measure_exact_levels(table: Table, target: Tabulated, found: Array, at: Arr
         own = _measure(schema, target, tables, np.zeros(len(places), bool), no_smooth, dof)
         shares = np.where(ordered, LEVELS_SHARE, 1)
         own[[_PVALUE, _DECISIVE]] = np.minimum(own[[_PVALUE, _DECISIVE]] / shares, 1)
-        own[_FORM], own[_EVIDENCE] = AS_EXACT_LEVELS, own[_EVIDENCE] - cost_of(shares)
+        own[_EVIDENCE] -= cost_of(shares)
         binned = found[_SCORE, places]
         as_codes = np.maximum(binned, own[_SCORE] * (own[_PVALUE] < _CLEAR))
         own[[_SCORE, _INFORMATION]] = np.where(ordered, as_codes, own[[_SCORE, _INFORMATION]])
         better = ~ordered | (own[_EVIDENCE] > found[_EVIDENCE, places])
+        is_needed = ~ordered | (own[_EVIDENCE] > RICHER_MARGIN * found[_EVIDENCE, places])
+        own[_FORM] = np.where(is_needed, AS_EXACT_LEVELS, found[_FORM, places])
         found[:, places[better]] = own[:, better]
 
 
@@ -204,7 +200,7 @@ def measure_against(
 
 def refine(table: Table, found: Array, columns: range, j: int) -> None:
     """Where the finest grid was much the best, finer ones may tell more."""
-    if (at := np.flatnonzero(found[_FINE] > WORTH_FINE_GRIDS)).size:
+    if (at := np.flatnonzero(found[_FINE])).size:
         fine = fine_information(table, np.column_stack([columns.start + at, np.full(len(at), j)]))
         found[_SCORE, at] = found[_INFORMATION, at] = np.maximum(found[_SCORE, at], fine)
 

@@ -49,9 +49,21 @@ class DenseCodes:
         histogram.lanes_dense(self.codes[columns], values, out)
         return out
 
-    def window(self, columns: Array, rows: slice) -> tuple[Array, Array, int]:
+    def window(self, columns: Array, rows: slice | Array) -> tuple[Array, Array, int]:
         """A dense array that holds these codes, the columns' places in it, and the first row's."""
-        return self.codes, columns, rows.start
+        if isinstance(rows, slice):
+            return self.codes, columns, rows.start
+        distinct, places = np.unique(columns, return_inverse=True)
+        return self.sample(distinct, rows).codes, places, 0
+
+    def sample(self, columns: Array, rows: Array) -> "DenseCodes":
+        if 8 * len(rows) > self.codes.shape[1]:
+            own = DenseCodes(self.codes[columns])
+            return own if len(rows) == self.codes.shape[1] else own.take_rows(rows)
+        out = np.empty((len(columns), len(rows)), np.uint8)
+        for own, j in zip(out, columns.tolist(), strict=True):
+            self.codes[j].take(rows, out=own, mode="clip")
+        return DenseCodes(out)
 
     def entries(self, columns: Array, wanted: Array) -> tuple[Array, Array, Array, Array | None]:
         """In the `wanted` rows: the entries per column, their rows and their codes. Then each
@@ -62,9 +74,6 @@ class DenseCodes:
 
     def take_rows(self, rows: Array) -> "DenseCodes":
         return DenseCodes(self.codes.take(rows, axis=1))
-
-    def take_columns(self, columns: Array) -> "DenseCodes":
-        return DenseCodes(self.codes[columns])
 
     def recoded(self, lookups: Array) -> "DenseCodes":
         out = np.empty_like(self.codes)
@@ -114,8 +123,10 @@ class SparseCodes:
         histogram.lanes_stored(*stored, values, totals, out)
         return out
 
-    def window(self, columns: Array, rows: slice) -> tuple[Array, Array, int]:
+    def window(self, columns: Array, rows: slice | Array) -> tuple[Array, Array, int]:
         distinct, places = np.unique(columns, return_inverse=True)
+        if not isinstance(rows, slice):
+            return self.sample(distinct, rows).window(places, slice(0, len(rows)))
         out = np.empty((len(distinct), rows.stop - rows.start), np.uint8)
         stored = self.starts, self.rows, self.codes, self.fills
         histogram.expand_stored(*stored, distinct, rows.start, out)
@@ -128,6 +139,9 @@ class SparseCodes:
 
     def take_rows(self, rows: Array) -> "SparseCodes":
         return SparseCodes.of(self._matrix()[rows], self.fills)
+
+    def sample(self, columns: Array, rows: Array) -> "SparseCodes":
+        return self.take_columns(columns).take_rows(rows)
 
     def take_columns(self, columns: Array) -> "SparseCodes":
         return SparseCodes.of(self._matrix()[:, columns], self.fills[columns])

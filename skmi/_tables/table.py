@@ -73,8 +73,8 @@ def spread_rows(n_rows: int, size: int) -> Array:
     return ((stretches + stretches * _GOLDEN % 1) * (n_rows / size)).astype(np.intp)
 
 
-def sample_of(n_rows: int, share: float) -> Array | slice:
-    return slice(None) if share >= 1 else spread_rows(n_rows, max(round(n_rows * share), 1))
+def sample_of(n_rows: int, share: float) -> Array:
+    return np.arange(n_rows) if share >= 1 else spread_rows(n_rows, max(round(n_rows * share), 1))
 
 
 def sample_share(schema: Schema, size: int) -> float:

@@ -7,10 +7,9 @@ from math import comb, prod
 
 import numpy as np
 
-from ..._kernels import grids
 from ..._kernels.compile import Array
 from ..._kernels.information import GAP, TREND
-from ..._settings import N_NEIGHBOURS, NOVELTY, RELATED, SAMPLE_ROWS, WIDTH
+from ..._settings import N_NEIGHBOURS, RELATED, SAMPLE_ROWS, WIDTH
 from ..._statistics.bases import AS_LEVELS, CONSTANT, Function
 from ..._statistics.design import Design, combined, own_products, residualised
 from ..._statistics.grids import both_weights, is_ranked, measure_grids
@@ -22,6 +21,7 @@ from ..problem import Problem
 from .terms import N_CONTRASTS, PROFILE
 from .working_set import WorkingSet
 
+_FEW_KNOTS = 7
 _Regression = tuple[Array, Array, int]  # the rows of its inputs and outputs, and its knots
 
 
@@ -35,6 +35,7 @@ class Hypothesis:
     model: list[Function]
     neighbours: list[int]  # the given columns that the candidate depends on, the nearest first
     partners: list[int]
+    is_close: bool  # whether the given columns tell much of it
     view: int = 0
     by_shape: bool = False
     is_generous: bool = False
@@ -73,7 +74,7 @@ def dependence(problem: Problem, asked: Sequence[tuple[int, list[int]]]) -> list
         unseen = (schema.has_many_levels & ~schema.ordered)[others] | (
             schema.has_many_levels[j] and not schema.ordered[j]
         )
-        found.append(np.maximum(2 * schema.n * out[grids.ESTIMATE], 2 * RELATED * unseen))
+        found.append(np.maximum(2 * schema.n * out.estimate, 2 * RELATED * unseen))
     return found
 
 
@@ -119,15 +120,26 @@ class _Builder:
             knots[[0, -1]] = heights[[0, -1]]
         else:  # each stretch between the score's own knots, in equal parts
             parts = size // self.unbinned.n_knots
-            knots = np.interp(np.arange((len(heights) - 1) * parts + 1), np.arange(len(heights)) * parts, heights)
+            knots = np.interp(
+                np.arange((len(heights) - 1) * parts + 1), np.arange(len(heights)) * parts, heights
+            )
         hats = self.design.add_hats(self.score(j)[0], knots) if size > 2 else []
         return np.concatenate([hats if len(hats) else self.score(j), self.gaps(j)])
 
-    def add_main_effects(self, columns: list[int], n_fine: int) -> None:
-        """The first `n_fine` numbers get up to four times the knots."""
+    def add_main_effects(self, columns: list[int], hypothesis: Hypothesis) -> None:
+        """The nearer a number is, the more knots it gets."""
         bases, n_knots = self.problem.bases, self.unbinned.n_knots
         for i, j in enumerate(columns):
-            size = n_knots * int(np.clip(self.room / 2 / n_fine**2 // n_knots, 1, 4) if i < n_fine else 1)
+            size = (
+                2 * n_knots
+                if not i
+                else n_knots
+                if hypothesis.is_close
+                else min(_FEW_KNOTS, n_knots)
+            )
+            if hypothesis.is_generous:
+                size = n_knots * (4 if len(columns) == 1 else 2 if self.n > 1000 else 1)
+            size = min(size, max(int(self.room), n_knots))
             if self.is_number(j) and self.fits(size):
                 self.given.append(self.basis(j, size))
             elif not self.is_number(j) and self.fits(len(levels := bases.functions(j, AS_LEVELS))):
@@ -135,7 +147,11 @@ class _Builder:
 
     def add_products(self, columns: list[int], size: int) -> None:
         pairs = list(combinations(columns, 2))
-        sides = {j: self.basis(j, size) for j in columns} if pairs else {}
+        sides = (
+            {j: self.basis(j, size)[int(size > 2 and self.is_number(j)) :] for j in columns}
+            if pairs
+            else {}
+        )
         for a, b in pairs:
             if self.fits(len(sides[a]) * len(sides[b])):
                 self.given.append(self.design.add_products(sides[a], sides[b]))
@@ -143,7 +159,10 @@ class _Builder:
     def multilinear(self, columns: list[int]) -> Array:
         """Every product of the columns' own values."""
         one, rows = self.given[0][:1], self.given[0][:1]
-        sides = [self.unbinned.add_raw(self.design, j) if self.is_number(j) else self.basis(j, 1) for j in columns]
+        sides = [
+            self.unbinned.add_raw(self.design, j) if self.is_number(j) else self.basis(j, 1)
+            for j in columns
+        ]
         for side in sides * self.fits(prod(len(side) + 1 for side in sides)):
             rows = self.design.add_products(rows, np.append(one, side))
         return rows[1:]
@@ -161,18 +180,28 @@ class _Builder:
                 every += list(-left)
                 sizes += [n_knots] * len(outputs)
         if every:
-            rows, values = self.design.add_combination(np.array(every)), combined(np.array(every), tile)
+            rows, values = (
+                self.design.add_combination(np.array(every)),
+                combined(np.array(every), tile),
+            )
             for row, own, size in zip(rows, values, sizes, strict=True):
                 self.given.append(self.design.add_hats(row, quantile_knots(own, weights, size)))
         return residual
 
     def raw_regression(self, hypothesis: Hypothesis, numbers: list[int]) -> list[_Regression]:
         """Of the candidate and the target on the values as they are, as in a total of parts."""
-        predicted = [j for j in (hypothesis.columns[0], self.problem.target.columns[0]) if self.is_number(j)]
-        if not (predicted and len(hypothesis.given) > 1 and numbers):
+        predicted = [
+            j for j in (hypothesis.columns[0], self.problem.target.columns[0]) if self.is_number(j)
+        ]
+        if not (predicted and len(hypothesis.given) > 1 and numbers and hypothesis.is_close):
             return []
-        inputs, outputs = (np.concatenate([self.unbinned.add_raw(self.design, j) for j in own]) for own in (numbers, predicted))
-        levels = [i for i, f in enumerate(hypothesis.model, 1) if f[2] < 0 and not self.is_number(f[0])]
+        inputs, outputs = (
+            np.concatenate([self.unbinned.add_raw(self.design, j) for j in own])
+            for own in (numbers, predicted)
+        )
+        levels = [
+            i for i, f in enumerate(hypothesis.model, 1) if f[2] < 0 and not self.is_number(f[0])
+        ]
         if hypothesis.is_generous:
             inputs = np.append(inputs, self.multilinear(hypothesis.given))
         self.given.append(inputs)
@@ -192,12 +221,14 @@ class _Builder:
         """Rich functions of the nearest and the partners. Returns those left to be absorbed."""
         schema, near = self.problem.schema, hypothesis.neighbours[:N_NEIGHBOURS]
         around = list(dict.fromkeys(near + hypothesis.partners))
-        self.add_main_effects(around, len(near) if hypothesis.is_generous else 1)
+        self.add_main_effects(around, hypothesis)
         size = min(int((self.room / max(comb(len(near), 2), 1)) ** 0.5), 15)
         self.add_products(around, size if hypothesis.is_generous else 4 if self.n > 2000 else 1)
         many = [j for j in hypothesis.given if schema.has_many_levels[j] and not schema.ordered[j]]
         cells = [j for j in around if schema.discrete[j] and j not in many]
-        is_spanned = len(cells) < 2 or (len(cells) == 2 and schema.n_values[cells].max() <= N_CONTRASTS)
+        is_spanned = len(cells) < 2 or (
+            len(cells) == 2 and schema.n_values[cells].max() <= N_CONTRASTS
+        )
         return many if is_spanned else many + cells
 
     def absorb(self, columns: list[int]) -> None:
@@ -217,8 +248,15 @@ def pose_question(
     working: WorkingSet, unbinned: Unbinned, hypothesis: Hypothesis
 ) -> tuple[Design, list[Question]]:
     """One question, or for the target's shape two: of its spread, and of its slices."""
-    problem, build, is_guarded = working.problem, _Builder(working, unbinned, hypothesis), bool(hypothesis.neighbours)
-    design, numbers = build.design, [j for j in hypothesis.given if is_guarded and build.is_number(j)]
+    problem, build, is_guarded = (
+        working.problem,
+        _Builder(working, unbinned, hypothesis),
+        bool(hypothesis.neighbours),
+    )
+    design, numbers = (
+        build.design,
+        [j for j in hypothesis.given if is_guarded and build.is_number(j)],
+    )
     if is_guarded:
         unbinned.prepare([*hypothesis.given, *hypothesis.columns, *problem.target.columns])
     model = build.given[0] = np.concatenate([build.given[0], *map(build.score, numbers)])
@@ -231,16 +269,23 @@ def pose_question(
 
     regressions = build.raw_regression(hypothesis, numbers)
     if is_guarded and len(hypothesis.given) > 1 and isinstance(candidate, np.ndarray):
-        regressions.append((model, candidate[:1], unbinned.n_knots))
+        regressions.append(
+            (model, candidate[:1], unbinned.n_knots if hypothesis.is_close else _FEW_KNOTS)
+        )
     if outputs is not None and len(outputs) <= WIDTH:  # the link
-        regressions.append((model, outputs, 7 if len(outputs) == 1 else 3))
+        regressions.append((model, outputs, _FEW_KNOTS if len(outputs) == 1 else 3))
     residual = build.add_predictions(regressions) if regressions else None
     absorbed = build.add_neighbours(hypothesis) if is_guarded else []
 
     views = [outputs]
     if hypothesis.by_shape and residual is not None:
         row = design.add_combination(residual)[0]
-        views = [design.add_hats(row, np.array([-4, 0, 4]))[1:2], design.add_hats(row, np.linspace(-1.8, 1.8, 7))]
-    questions = [problem.question(design, np.concatenate(build.given), candidate, view) for view in views]
+        views = [
+            design.add_hats(row, np.array([-4, 0, 4]))[1:2],
+            design.add_hats(row, np.linspace(-1.8, 1.8, 7)),
+        ]
+    questions = [
+        problem.question(design, np.concatenate(build.given), candidate, view) for view in views
+    ]
     build.absorb(absorbed)
     return design, questions

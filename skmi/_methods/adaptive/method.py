@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._kernels import forward
 from ..._kernels.compile import Array
-from ..._settings import MOST_REJECTIONS, PROPOSING_SHARE, SHAPE_SHARE
+from ..._settings import CLOSE, MOST_REJECTIONS, PROPOSING_SHARE, SHAPE_SHARE
 from ..._statistics.bases import AS_CURVE, Bases
 from ..._statistics.chi2 import (
     Tests,
@@ -23,9 +23,10 @@ from ..._statistics.unbinned import Unbinned
 from .. import Level, Step
 from ..problem import Problem
 from .admission import Counter, can_share, modelled_test, shared_tests
-from .explore import Knowledge, best_of, explore, screened, seeded
+from .explore import Knowledge, explore, screened, seeded
 from .guard import Hypothesis, dependence, nearest
 from .path import Path, Pick, Request, as_tests
+from .proposals import best_of
 from .scores import path_scores
 from .screen import SPREAD
 from .terms import main_term
@@ -128,7 +129,14 @@ class AdaptiveMethod:
             partners = sorted({j for f in candidate for j in f[::2] if j >= 0} - set(own))
             found.append(
                 Hypothesis(
-                    own, candidate, given, model, nearest(given, strengths), partners, pick.view
+                    own,
+                    candidate,
+                    given,
+                    model,
+                    nearest(given, strengths),
+                    partners,
+                    strengths.sum() > 2 * self.problem.schema.n * CLOSE,
+                    pick.view,
                 )
             )
         return found

@@ -7,7 +7,7 @@ from ..._kernels.compile import Array
 from ..._kernels.information import TREND
 from ..._settings import ALL_ROWS_UP_TO, PAIR_WORDS, WIDTH
 from ..._statistics.chi2 import evidence_of
-from ..._statistics.design import Residuals
+from ..._statistics.design import Residuals, combined
 from ..._tables.table import Block, sample_of, sample_share
 from ..problem import Problem
 
@@ -27,18 +27,15 @@ def _splits(problem: Problem, columns: Array) -> tuple[Array, Array]:
 def _joint_counts(
     block: Block, residual: Residuals, owners: Array, answers: Array, share: float
 ) -> tuple[Array, Array]:
-    """Within each slice of the rows, by the signs of the residual: the rows of each pair of splits."""
-    rows = np.arange(block.n_rows)[sample_of(block.n_rows, share)]
-    signs = residual.of(block)[:, rows] > 0
+    """The rows of each pair of splits, within each slice by the signs of the residual."""
+    rows = sample_of(block.n_rows, share)
+    signs = combined(residual.coefficients, residual.design.plain_tile(block, rows)) > 0
     cells = signs[0] + 2 * signs[-1] * (len(signs) > 1)
     joint = np.zeros((2 * len(signs), len(owners), len(owners)), np.int32)
-    splits = block.codes.take_columns(owners)
 
     def count(cell: int) -> None:
-        own = splits.take_rows(rows[cells == cell]).recoded(answers)
-        codes, places, _ = own.window(
-            np.arange(len(owners)), slice(0, np.count_nonzero(cells == cell))
-        )
+        own = block.codes.sample(owners, rows[cells == cell]).recoded(answers)
+        codes = own.window(np.arange(len(owners)), slice(0, np.count_nonzero(cells == cell)))[0]
         packed = np.zeros((len(owners), -(-codes.shape[1] // 64) * 8), np.uint8)
         packed[:, : -(-codes.shape[1] // 8)] = np.packbits(codes, axis=1)
         bits.count_pairs(packed.view(np.uint64), joint[cell])
@@ -61,7 +58,13 @@ def promising_pairs(
     leading = Residuals(residual.design, residual.coefficients[-2:])
     joint, sizes = problem.table.sum(_joint_counts, leading, owners, answers, share)
     found = np.zeros((2, len(owners)))
-    bits.strongest_partners(joint, sizes, problem.features.owners[owners], found)
+    bits.strongest_partners(
+        joint,
+        sizes,
+        problem.features.owners[owners],
+        np.empty((4 + len(sizes), len(owners))),
+        found,
+    )
     best = np.argsort(-found[1], kind="stable")[:4]
     best = best[evidence_of(found[1, best], len(sizes) - 1) > bar]
     return [(int(owners[a]), int(owners[int(found[0, a])])) for a in best]

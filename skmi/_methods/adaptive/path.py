@@ -9,7 +9,14 @@ import numpy as np
 
 from ..._kernels import forward
 from ..._kernels.compile import Array
-from ..._settings import NOVELTY, PRIOR_TRUST, REFINING_BAR, RIDGE_ROWS
+from ..._settings import (
+    FUNCTIONS_PER_PICK,
+    NOVELTY,
+    PRIOR_TRUST,
+    REFINING_BAR,
+    RIDGE_ROWS,
+    WORTH_A_FUNCTION,
+)
 from ..._statistics.bases import CONSTANT, Function
 from ..._statistics.chi2 import Tests, chi2_pvalue, information_of, wilks_g
 from ..._statistics.design import Design, Residuals, orthonormalised, residualised, whitening
@@ -116,14 +123,27 @@ def search(working: WorkingSet, request: Request, promise: Array, inflation: Arr
     prices[:, forward.INFLATION] = np.append(inflation[own], 0)[layout[:, :2]].max(
         axis=1, initial=1e-9
     )
-    forced = own.searchsorted([f for f in request.forced if f in own]).astype(np.intp)
+    forced = own.searchsorted(
+        np.array(request.forced, np.intp)[np.isin(request.forced, own)]
+    ).astype(np.intp)
     n_skipped, n = len(request.forced) - len(forced), working.problem.schema.n
     limits = request.least - n_skipped, request.most - n_skipped
-    settings = n, RIDGE_ROWS / n, NOVELTY, request.bar, REFINING_BAR, PRIOR_TRUST
+    settings = (
+        n,
+        RIDGE_ROWS / n,
+        NOVELTY,
+        request.bar,
+        PRIOR_TRUST,
+        REFINING_BAR,
+        WORTH_A_FUNCTION,
+        float(FUNCTIONS_PER_PICK),
+    )
     taken, last = np.zeros((2, len(layout), 7))
     shown = np.where(request.allowed[own], promise[own], np.nan)
     arrays = working.covariance, cross.copy(), views, members, layout, prices, shown, forced
-    length = forward.forward_search(*arrays, limits, settings, taken, last)
+    length = forward.forward_search(
+        *arrays, limits, settings, forward.scratch_for(cross, layout, len(own)), taken, last
+    )
 
     picks: list[Pick] = []
     functions: dict[Function, None] = {}

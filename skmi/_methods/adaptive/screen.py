@@ -10,9 +10,9 @@ from ..._kernels import forms, histogram, products
 from ..._kernels.compile import Array
 from ..._kernels.vectors import LANES, aligned_empty
 from ..._settings import SCREEN_VALUES, WIDTH
-from ..._statistics.bases import Bases
+from ..._statistics.bases import CONSTANT, Bases
 from ..._statistics.chi2 import best_form
-from ..._statistics.design import Residuals
+from ..._statistics.design import Design, Residuals
 from ..._tables.schema import Schema
 from ..._tables.table import Block
 from ..._tables.threads import slices
@@ -73,23 +73,29 @@ def _n_passes(path: Path) -> int:
 
 
 def _lanes(
-    block: Block, residuals: Residuals, sources: Array, partners: Array, lookups: Array
+    block: Block, residuals: Residuals, sources: Array, factors: Design, is_spread: Array
 ) -> tuple[list[Array], Array]:
     """The values of each pass, and every lane's sum and weighted sum of squares."""
     first, *later = residuals.by_lag(block)
-    values = sum(later, first)
-    passes = [aligned_empty(block.n_rows, LANES) for _ in range(0, len(sources), LANES)]
-    weights = np.ones(0) if block.weights is None else block.weights
+    values, passes = (
+        sum(later, first),
+        [aligned_empty(block.n_rows, LANES) for _ in range(factors.size // LANES)],
+    )
+    weights = (
+        np.ones(block.n_rows, np.float32)
+        if block.weights is None
+        else np.maximum(block.weights, 1e-30).astype(np.float32)
+    )
 
     def fill(block: Block, rows: slice) -> Array:
-        codes, places, low = block.codes.window(np.maximum(partners, 0), rows)
-        own = np.zeros((len(passes), 2, LANES))
-        for out, into, at in zip(passes, own, slices(len(sources), LANES), strict=True):
-            which = sources[at], np.where(partners[at] < 0, partners[at], places[at]), lookups[at]
-            products.fill_lanes(values, weights, rows.start, codes, low, *which, out[rows], into)
-        return np.hstack(list(own))
+        tile, sums = factors.plain_tile(block, rows), np.zeros((len(passes), 2, LANES))
+        tile[: len(sources)] *= values[sources, rows]
+        tile[is_spread] = np.abs(tile[is_spread])
+        for out, own, into in zip(passes, tile.reshape(len(passes), LANES, -1), sums, strict=True):
+            products.interleave(own, weights[rows], out[rows], into)
+        return sums
 
-    return passes, block.over_tiles(fill, 8192, len(sources))
+    return passes, np.hstack(list(block.over_tiles(fill, factors.step, factors.size)))
 
 
 def run_screen(path: Path, inflation: Array) -> Screen:
@@ -106,7 +112,16 @@ def run_screen(path: Path, inflation: Array) -> Screen:
         for row in probe.rows
     ]
     sources, partners, contrasts, owners = np.array(lanes, np.intp).reshape(-1, 4).T.copy()
-    lookups, n, p = bases.lookups(partners, contrasts), problem.schema.n, problem.schema.n_features
+    n, p, factors, is_spread = (
+        problem.schema.n,
+        problem.schema.n_features,
+        Design(),
+        np.flatnonzero(partners == SPREAD),
+    )
+    functions = [
+        (j, row, -1, 0) for j, row in zip(partners.tolist(), contrasts.tolist(), strict=True)
+    ]
+    factors.add_coded(bases, functions + [CONSTANT] * (-len(functions) % LANES))
     ranks, is_series = np.array([len(probe.rows) for probe in probes]), design.whitener is not None
     screen = Screen(
         probes,
@@ -119,7 +134,7 @@ def run_screen(path: Path, inflation: Array) -> Screen:
         return screen
 
     def summer(block: Block) -> Callable[[slice], tuple[Any, ...]]:
-        passes, sums = _lanes(block, residuals, sources, partners, lookups)
+        passes, sums = _lanes(block, residuals, sources, factors, is_spread)
         every = list(zip(passes, sums[0].reshape(-1, LANES), strict=True))
         return lambda batch: (sums, *(block.codes.sum_lanes(batch, *own) for own in every))
 
@@ -131,7 +146,7 @@ def run_screen(path: Path, inflation: Array) -> Screen:
         statistics /= inflation[batch, None]
         dof = bases.form_dof[:, batch]
         found = best_form(statistics, dof[:, :, None] * ranks, Bases.costs(dof)[:, :, None])
-        screen.evidence[batch], screen.form[batch] = found
+        screen.evidence[batch], _, screen.form[batch] = found
         screen.statistics[:, batch] = statistics[:, :, 0]
 
     problem.table.by_columns(summer, finish, p, WIDTH * -(-len(owners) // LANES) * LANES)
@@ -145,7 +160,13 @@ def explained_by_probe(
     out = np.zeros((3, len(passes[0]), owners[-1] + 1))
     for sums, at in zip(passes, slices(len(owners), LANES), strict=True):
         forms.project_lanes(
-            sums, bases.smooth[columns], bases.counts[columns], owners[at].copy(), scales[at], out
+            sums,
+            bases.smooth[columns],
+            bases.counts[columns],
+            owners[at].copy(),
+            scales[at],
+            np.empty((6, LANES), np.float32),
+            out,
         )
     return out
 

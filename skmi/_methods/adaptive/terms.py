@@ -7,7 +7,7 @@ from ..._statistics.bases import AS_CURVE, AS_LEVELS, AS_TREND, Function
 from ..._statistics.chi2 import cost_of
 from ..problem import Problem
 
-N_CONTRASTS = 7  # levels of a category that take part in an interaction
+N_CONTRASTS = 4  # levels of a category that take part in an interaction
 PROFILE = -2  # in place of a function's factor: it is a row of the working set's `profiles`
 _COSTS = [float(cost_of(share)) for share in (TREND_SHARE, CURVE_SHARE, LEVELS_SHARE)]
 _CATEGORY_COST = float(cost_of(CATEGORY_SHARE))

@@ -1,0 +1,159 @@
+"""The terms that a screen shows to be worth a place in the working set."""
+
+from itertools import islice
+
+import numpy as np
+
+from ..._kernels.compile import Array
+from ..._settings import (
+    ALL_ROWS_UP_TO,
+    INTERACTION_SHARE,
+    LEVELS_SHARE,
+    NEW_COLUMNS,
+    NEW_INTERACTIONS,
+    PAIR_SHARE,
+    REFINING_BAR,
+    RICHER_MARGIN,
+    WORTH_A_FUNCTION,
+)
+from ..._statistics.bases import AS_CURVE, AS_LEVELS, AS_TREND
+from ..._statistics.chi2 import cost_of, evidence_of
+from ..._statistics.design import Residuals
+from ..problem import Problem
+from .pairs import promising_pairs
+from .path import Path
+from .screen import Screen, level_means
+from .terms import PROFILE, Term, interaction_terms, main_term
+from .working_set import WorkingSet
+
+
+def best_of(values: Array, size: int, bar: float = -1e29) -> Array:
+    """The places of the greatest values over `bar`, the greatest first, and the earlier of equals."""
+    at = np.flatnonzero(values > bar)
+    if len(at) > 4 * size:
+        at = at[values[at] >= np.partition(values[at], -size)[-size]]
+    return at[np.argsort(-values[at], kind="stable")[:size]]
+
+
+def first_terms(problem: Problem, feature: int) -> list[Term]:
+    """On a long table, a form beyond the trend joins only once a pass has called for it."""
+    alone = int(problem.alone.form[problem.features.firsts[feature]])
+    forms = {AS_TREND, alone if alone <= AS_LEVELS else AS_CURVE}
+    if problem.schema.sampling.n_rows <= ALL_ROWS_UP_TO or AS_LEVELS in forms:
+        forms.add(AS_CURVE)
+    return [main_term(problem, feature, form) for form in sorted(forms)]
+
+
+def with_profiles(
+    working: WorkingSet, path: Path, residual: Residuals, columns: Array, bars: Array
+) -> WorkingSet:
+    """A column of many levels enters by the residual's means in them, and pays for every level."""
+    problem, terms, profiles = working.problem, list[Term](), list[Array]()
+    found = level_means(path, residual, columns.tolist())
+    for j, bar, (means, explained, n_levels) in zip(columns.tolist(), bars, found, strict=True):
+        if evidence_of(explained / problem.alone.inflation[j], (n_levels - 1) * len(means)) < bar:
+            continue
+        first, cost = (
+            len(working.profiles) + len(profiles),
+            cost_of(LEVELS_SHARE) * problem.schema.ordered[j],
+        )
+        profiles += list(means / max(explained / len(means) / problem.schema.n, 1e-12) ** 0.5)
+        functions = [f for f in working.rows if f[0] == j and f[2] == PROFILE][: len(means)]
+        functions += [(j, first + k, PROFILE, 0) for k in range(len(means))]
+        extra = max((n_levels - 1) * len(means) / working.views[1][0, 2] - len(functions), 0)
+        terms.append(
+            Term(tuple(functions), int(problem.features.owners[j]), cost=cost, extra_dof=extra)
+        )
+    return working.extended(terms, profiles)
+
+
+def _refining_bar(problem: Problem) -> float:
+    return max(REFINING_BAR, problem.schema.n * WORTH_A_FUNCTION) / 2
+
+
+def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
+    """The columns that might have beaten the pick after each screened prefix, and richer forms."""
+    problem, terms, owners = path.working.problem, [], path.working.problem.features.owners
+    is_inside, is_picked = np.isin(owners, path.working.features), np.isin(owners, path.features)
+    for i, probe in enumerate(screen.probes):
+        if probe.partner != -1:
+            continue
+        evidence, forms = screen.evidence[:, i], screen.form[:, i]
+        rival = path.picks[probe.n_picks].evidence if i else bar
+        size = NEW_COLUMNS // 3 if i else max(NEW_COLUMNS, len(path.picks) // 2)
+        # A column that the picks partly span shows less here than it would add.
+        chosen = best_of(
+            np.where(free & ~is_inside, evidence, -np.inf), size, min(rival / 4, rival)
+        )
+        needed = np.where(
+            is_picked,
+            _refining_bar(problem) * problem.bases.form_dof[forms, np.arange(len(forms))],
+            rival / 2,
+        )
+        richer = np.flatnonzero(
+            ((free & is_inside) | (is_picked & (i == 0)))
+            & (evidence > np.maximum(needed, REFINING_BAR))
+            & (forms > 0)
+        )
+        terms += [
+            main_term(problem, int(owners[j]), int(forms[j]))
+            for j in (*chosen.tolist(), *richer.tolist())
+        ]
+    return terms
+
+
+def _interactions(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
+    """The best few with free columns, and the best few among the picks."""
+    problem, probes = (
+        path.working.problem,
+        [i for i, probe in enumerate(screen.probes) if probe.partner >= 0],
+    )
+    if not probes:
+        return []
+    cost, terms = float(cost_of(INTERACTION_SHARE / len(path.picks))), list[Term]()
+    partners, evidence = (
+        np.array([screen.probes[i].partner for i in probes]),
+        screen.evidence[:, probes] - cost,
+    )
+    evidence[partners, np.arange(len(probes))] = -np.inf
+    picked = np.array(problem.features.columns(*path.features))
+    for among, least in (
+        (np.flatnonzero(free), max(bar, REFINING_BAR) / 2),
+        (picked, _refining_bar(problem)),
+    ):
+        places, which = np.divmod(
+            best_of(evidence[among].ravel(), 3 * NEW_INTERACTIONS, least), len(probes)
+        )
+        pairs = dict.fromkeys(
+            map(frozenset, zip(among[places].tolist(), partners[which].tolist(), strict=True))
+        )
+        every = (interaction_terms(problem, min(pair), max(pair), cost) for pair in pairs)
+        new = (own for own in every if own and own[0].key not in path.working.keys)
+        terms += [term for own in islice(new, NEW_INTERACTIONS) for term in own]
+    return terms
+
+
+def pair_terms(path: Path, screen: Screen, free: Array, promise: Array, bar: float) -> list[Term]:
+    problem, terms = path.working.problem, []
+    columns = best_of(np.where(free, promise[problem.features.owners], -np.inf), len(free))
+    cost = float(cost_of(PAIR_SHARE / max(len(columns) / 2, 1)))
+    for j, k in promising_pairs(problem, screen.residual, columns, (bar + cost) * 0.6):
+        terms += interaction_terms(problem, j, k, cost, as_pair=True)
+        terms += interaction_terms(problem, j, k, float(cost_of(INTERACTION_SHARE)))
+    return terms
+
+
+def widened(path: Path, screen: Screen, free: Array, bar: float, pairs: list[Term]) -> WorkingSet:
+    """`free` masks the columns that may be picked next, and `bar` is the evidence to beat."""
+    working, problem = path.working, path.working.problem
+    terms = _main_effects(path, screen, free, bar) + _interactions(path, screen, free, bar) + pairs
+    new = {f for term in terms for f in (term.first, term.second)} - {
+        -1,
+        *working.features.tolist(),
+    }
+    working = working.extended(
+        [*(term for f in sorted(new) for term in first_terms(problem, f)), *terms]
+    )
+    columns = np.flatnonzero(problem.schema.has_many_levels[: len(free)] & free)
+    bars = np.maximum(RICHER_MARGIN * screen.evidence[columns, 0], max(bar / 2, REFINING_BAR))
+    return with_profiles(working, path, screen.residual, columns, bars)
