@@ -32,20 +32,22 @@ NOISE_FLOOR = 1e-3  # of the outputs' variance: what is left below it comes from
 RICHER_MARGIN = 1.15  # the evidence that a richer form needs, beside a simpler one, to be tried
 WORTH_A_FUNCTION = 1e-3  # of the residual variance: what each function of a refinement must explain
 REFINING_BAR = 8.0  # the evidence at which a further term of selected columns joins the model
-PROPOSING_SHARE = 0.6  # of the evidence needed; the link can lift a column by the rest
+NEAR_MISS = 3.0  # evidence that a column may lack and still be tested, as the link can add so much
 PRIOR_TRUST = 4.0  # past the evidence, the weight of what a column showed earlier
 STAYING_SHARE = 0.2  # of alpha: a pick stays on less evidence than it took to get in
+SURELY_NEEDED = 0.02  # of the residual variance: a pick that still explains so much is not retested
 RELATED = 15.0  # the G at which a candidate is taken to depend on a selected column
 CLOSE = 0.25  # nats shared with the selected, past which the guard also uses the raw values
 N_NEIGHBOURS = 3  # the selected columns that the guard models richly
 
 # Budgets
 FUNCTIONS_PER_PICK = 6  # on average; past that, the model takes no more refinements
-NEW_COLUMNS = 12  # the least that one screen may add to the working set
+NEW_COLUMNS = 12  # that one screen may add to the working set; up to 3 times that on large tables
 NEW_INTERACTIONS = 6
-SCREEN_VALUES = 4e7  # values read by one screen, unless one pass takes more
+SCREEN_VALUES = 1e7  # values read by one screen, unless one pass takes more
 PAIR_WORDS = 2e7  # 64-bit words read by the look at pairs
-MOST_REJECTIONS = 12  # in a row, after which the search stops
+MOST_REJECTIONS = 5  # in a row, after which a path's other dependent picks are not tested
+INTERACTION_ROUNDS = 3  # screens whose interactions join the working set
 
 # Cross-validation
 PREDICTING_RIDGE_ROWS = 50.0  # picks were chosen for their fit, so their effects need shrinking

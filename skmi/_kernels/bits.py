@@ -1,6 +1,5 @@
 """Joint counts of yes/no splits of columns, 64 rows at a time."""
 
-
 from .compile import Array, kernel
 from .vectors import popcount
 

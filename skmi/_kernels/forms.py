@@ -3,7 +3,7 @@
 import numpy as np
 
 from .compile import Array, helper, kernel
-from .vectors import LANES
+from .vectors import LANES, add_lanes, add_squared_lanes
 
 
 @helper
@@ -16,11 +16,11 @@ def evidence(statistic: float, dof: float) -> float:
 
 
 @kernel
-def best_forms(tests: Array, margin: float, best: Array, forms: Array) -> None:
+def best_forms(tests: Array, margin: float, lead: float, best: Array, forms: Array) -> None:
     """`tests` holds statistics, degrees of freedom and costs, each as (forms, tests).
 
     Writes each test's greatest net evidence. `forms[0]` gets the form that has it, and `forms[1]`
-    the first that no later one beats by the factor `margin`.
+    the first that no later one beats by the factor `margin` and then by `lead`.
     """
     for t in range(best.size):
         best[t] = enough = -np.inf
@@ -29,7 +29,7 @@ def best_forms(tests: Array, margin: float, best: Array, forms: Array) -> None:
             found = evidence(tests[0, f, t], tests[1, f, t]) - tests[2, f, t]
             if found > best[t]:
                 best[t], forms[0, t] = found, f
-            if found > enough + (margin - 1) * max(enough, 0.0):
+            if found > enough + (margin - 1) * max(enough, 0.0) + lead:
                 enough, forms[1, t] = found, f
 
 
@@ -49,17 +49,11 @@ def project_lanes(
                 own[f, lane] = 0
         for code in range(sums.shape[1]):
             if counts[j, code] > 1e-20:
-                n, per_row = n + counts[j, code], np.float32(1 / counts[j, code])
-                a, b = smooth[j, 0, code], smooth[j, 1, code]
-                c, d = smooth[j, 2, code], smooth[j, 3, code]
-                for lane in range(LANES):
-                    value = sums[j, code, lane]
-                    own[0, lane] += a * value
-                    own[1, lane] += b * value
-                    own[2, lane] += c * value
-                    own[3, lane] += d * value
-                    own[4, lane] += value
-                    own[5, lane] += value * per_row * value
+                n, at = n + counts[j, code], (j * sums.shape[1] + code) * LANES
+                for f in range(4):
+                    add_lanes(own, f * LANES, sums, at, smooth[j, f, code])
+                add_lanes(own, 4 * LANES, sums, at, 1.0)
+                add_squared_lanes(own, 5 * LANES, sums, at, 1 / counts[j, code])
         per_row = np.float32(1 / n)
         for lane in range(owners.size):
             trend, to = (own[0, lane] ** 2 + own[1, lane] ** 2) * per_row, np.uintp(owners[lane])

@@ -7,7 +7,7 @@ from .forms import evidence
 
 # The columns of `terms`, of `prices` and of the results.
 FIRST, SECOND, START, SIZE, BLOCK, IS_PAIR = range(6)
-COST, EXTRA_DOF, INFLATION = range(3)
+COST, EXTRA_DOF, INFLATION, MARGIN = range(4)
 TERM, VIEW, EXPLAINED, ROWS_LEFT, DOF, EVIDENCE, N_NEW = range(7)
 
 
@@ -131,6 +131,8 @@ def forward_search(
                 n_new or (last[t, DOF] and has_room)
             ):
                 continue
+            if n_new and n_picked < forced.size and (n_new == 2 or new != forced[n_picked]):
+                continue
             own_rank = _orthonormal_products(block, own, cross, novelty, work)
             for v in range(len(views)):
                 explained = shrunk = 0.0
@@ -153,16 +155,10 @@ def forward_search(
                 if found > rival and beyond_chance > worth * own_rank:
                     refinement = t
                 continue
-            if n_picked < forced.size:
-                if n_new == 2 or new != forced[n_picked]:
-                    continue
-            elif (
-                np.isnan(promise[new])
-                or (n_new == 2 and np.isnan(promise[second]))
-                or n_picked + n_new > most
-            ):
+            is_barred = np.isnan(promise[new]) or (n_new == 2 and np.isnan(promise[second]))
+            if n_picked >= forced.size and (is_barred or n_picked + n_new > most):
                 continue
-            if best < 0 or found > last[best, EVIDENCE]:
+            if best < 0 or found / prices[t, MARGIN] > last[best, EVIDENCE] / prices[best, MARGIN]:
                 best = t
             if second < 0:  # past the evidence, what a column showed earlier counts as well
                 shown[new] = max(shown[new], found)

@@ -72,11 +72,11 @@ def lanes_dense(codes: Array, values: Array, out: Array) -> None:
                 if right - left == _ABREAST:
                     for k in range(_ABREAST):
                         code = codes[np.uintp(left + k), np.uintp(i)]
-                        add_lanes(out, (left + k) * size + code * LANES, values, i * LANES)
+                        add_lanes(out, (left + k) * size + code * LANES, values, i * LANES, 1.0)
                 else:
                     for j in range(left, right):
                         code = codes[np.uintp(j), np.uintp(i)]
-                        add_lanes(out, j * size + code * LANES, values, i * LANES)
+                        add_lanes(out, j * size + code * LANES, values, i * LANES, 1.0)
 
 
 @kernel
@@ -87,7 +87,7 @@ def lanes_stored(
     width = out.shape[1]
     for j in range(fills.size):
         for at in range(starts[j], starts[j + 1]):
-            add_lanes(out, (j * width + codes[at]) * LANES, values, rows[at] * LANES)
+            add_lanes(out, (j * width + codes[at]) * LANES, values, rows[at] * LANES, 1.0)
         for lane in range(LANES):
             left = totals[lane]
             for code in range(width):

@@ -117,16 +117,16 @@ def write_hats(values: Array, knots: Array, out: Array) -> None:
 
 
 @kernel
-def interleave(tile: Array, weights: Array, out: Array, sums: Array) -> None:
+def interleave(tile: Array, inverses: Array, out: Array, sums: Array) -> None:
     """Write LANES functions to `out`, which is (rows, LANES), and add their sums to `sums[0]`.
 
-    The functions include the `weights`, which `sums[1]` takes off their squares once.
+    The functions include the weights, and `sums[1]` gets their squares times the `inverses` of those.
     """
     for lane in range(LANES):
         row, total, squares = tile[lane], np.float32(0), np.float32(0)
         for i in range(np.uintp(row.size)):
             total += row[i]
-            squares += row[i] * row[i] / weights[i]
+            squares += row[i] * row[i] * inverses[i]
         sums[0, lane] += total
         sums[1, lane] += squares
     for i in range(np.uintp(len(out))):

@@ -34,17 +34,29 @@ def _pointer(call: tuple[Any, ...], which: int, kind: Any, length: int) -> Any:
     return builder.bitcast(builder.gep(array.data, [args[which + 1]]), kind.as_pointer())
 
 
-@intrinsic
-def add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """target.flat[at : at + LANES] += source.flat[start : start + LANES], on float32."""
+def _everywhere(builder: Any, value: Any, kind: Any) -> Any:
+    one = builder.insert_element(kind(ir.Undefined), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, kind.count)(None))
 
-    def generate(*call: Any) -> None:
-        builder, lanes = call[1], ir.VectorType(ir.FloatType(), LANES)
-        into, added = _pointer(call, 0, lanes, LANES), _pointer(call, 2, lanes, LANES)
-        total = builder.fadd(builder.load(into, align=4), builder.load(added, align=4))
-        builder.store(total, into, align=4)
 
-    return numba.void(target, numba.intp, source, numba.intp), generate
+def _lane_sum(power: int) -> Any:
+    @intrinsic
+    def add(_: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
+        def generate(*call: Any) -> None:
+            builder, lanes = call[1], ir.VectorType(ir.FloatType(), LANES)
+            into, added = _pointer(call, 0, lanes, LANES), _pointer(call, 2, lanes, LANES)
+            term = _everywhere(builder, call[3][4], lanes)
+            for _ in range(power):
+                term = builder.fmul(term, builder.load(added, align=4))
+            builder.store(builder.fadd(builder.load(into, align=4), term), into, align=4)
+
+        return numba.void(target, numba.intp, source, numba.intp, numba.float32), generate
+
+    return add
+
+
+# add_lanes(a, i, b, j, factor) is a.flat[i : i + LANES] += factor * b.flat[j : j + LANES].
+add_lanes, add_squared_lanes = _lane_sum(1), _lane_sum(2)
 
 
 @intrinsic
@@ -59,19 +71,15 @@ def bin_run(
             ir.VectorType(kind, RUN) for kind in (ir.DoubleType(), ir.IntType(64), ir.IntType(8))
         )
 
-        def everywhere(value: Any, kind: Any) -> Any:
-            one = builder.insert_element(kind(ir.Undefined), value, cgutils.int32_t(0))
-            return builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, RUN)(None))
-
         run = builder.load(_pointer(call, 2, floats, RUN), align=8)
         own = _pointer(call, 4, ir.DoubleType(), 1)
         passed = cgutils.alloca_once_value(builder, words(None))
         with cgutils.for_range(builder, args[6]) as loop:
-            edge = everywhere(builder.load(builder.gep(own, [loop.index])), floats)
+            edge = _everywhere(builder, builder.load(builder.gep(own, [loop.index])), floats)
             above = builder.sext(builder.fcmp_ordered(">", run, edge), words)
             builder.store(builder.sub(builder.load(passed), above), passed)
         missing = builder.fcmp_unordered("uno", run, run)
-        found = builder.select(missing, everywhere(args[7], words), builder.load(passed))
+        found = builder.select(missing, _everywhere(builder, args[7], words), builder.load(passed))
         builder.store(builder.trunc(found, small), _pointer(call, 0, small, RUN), align=1)
 
     index = numba.intp

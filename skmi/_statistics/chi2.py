@@ -8,7 +8,7 @@ from scipy.special import chdtrc, chdtri, erfc
 
 from .._kernels import forms
 from .._kernels.compile import Array
-from .._settings import RICHER_MARGIN
+from .._settings import REFINING_BAR, RICHER_MARGIN
 
 
 @dataclass
@@ -53,7 +53,11 @@ def best_form(statistics: Array, dof: Any, costs: Any) -> tuple[Array, Array, Ar
     tests[0], tests[1], tests[2] = statistics, dof, costs
     best, which = np.empty(shape[1:]), np.empty((2, *shape[1:]), np.int8)
     forms.best_forms(
-        tests.reshape(3, shape[0], -1), RICHER_MARGIN, best.reshape(-1), which.reshape(2, -1)
+        tests.reshape(3, shape[0], -1),
+        RICHER_MARGIN,
+        REFINING_BAR / 2,
+        best.reshape(-1),
+        which.reshape(2, -1),
     )
     return best, which[0], which[1]
 

@@ -149,7 +149,7 @@ def _test_functions(table: Table, design: Design, every: list[_Sides]) -> list[V
 
 
 def _level_sums(block: Block, schema: Schema, column: int, residuals: Residuals) -> tuple[Any, ...]:
-    levels, size = schema.pooled(column, block.exact[column])
+    levels, size = schema.pooled(column, block.levels(column))
     values, shares = residuals.of(block), _variance_shares(block, slice(None))
     squares = values**2 if shares is None else values**2 * shares
     sums = np.zeros((2 * len(values), size))

@@ -61,6 +61,7 @@ class Schema:
             return WIDTH
         return int(self.n_exact[column] or min(self.n_values[column] + 1, WIDTH))
 
-    def pooled(self, column: int, exact: Array) -> tuple[Array, int]:
-        """Exact codes with the rare ones joined, and their number."""
-        return np.minimum(exact, self.n_common[column], dtype=np.int32), self.n_common[column] + 1
+    def pooled(self, column: int, levels: Array) -> tuple[Array, int]:
+        """What `Block.levels` gives, with the rare ones joined; and their number."""
+        last = int(self.n_common[column]) if self.n_exact[column] else WIDTH - 1
+        return np.minimum(levels, last, dtype=np.int32), last + 1

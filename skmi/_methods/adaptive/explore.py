@@ -6,17 +6,24 @@ import numpy as np
 
 from ..._kernels.compile import Array
 from ..._settings import (
+    INTERACTION_ROUNDS,
     NEW_COLUMNS,
-    PROPOSING_SHARE,
     REFINING_BAR,
 )
 from ..._statistics.dependent import test_by_units
 from ..._statistics.design import Residuals
-from ..._statistics.marginal import AS_EXACT_LEVELS
 from ..._statistics.series import fit_whitener
 from ..problem import Problem
 from .path import Path, Request, search
-from .proposals import best_of, first_terms, pair_terms, widened, with_profiles
+from .proposals import (
+    best_of,
+    first_terms,
+    interaction_proposals,
+    needs_profile,
+    pair_terms,
+    widened,
+    with_profiles,
+)
 from .screen import Screen, run_screen
 from .working_set import WorkingSet
 
@@ -31,6 +38,7 @@ class Knowledge:
     screen: Screen | None = None
     screened: frozenset[int] = frozenset()  # the features of the path that `screen` is for
     has_seen_pairs: bool = False
+    n_rounds: int = 0
 
     @staticmethod
     def of(problem: Problem) -> "Knowledge":
@@ -63,7 +71,7 @@ def seeded(knowledge: Knowledge, request: Request) -> Knowledge:
     new = sorted({*request.forced, *map(int, best)} - set(working.features.tolist()))
     working = working.extended(term for f in new for term in first_terms(problem, f))
     columns = np.array(problem.features.columns(*new), np.intp)
-    if (columns := columns[problem.alone.form[columns] == AS_EXACT_LEVELS]).size:
+    if (columns := columns[needs_profile(problem, columns, problem.alone.form[columns])]).size:
         start = replace(knowledge, working=working).forced([])
         working = with_profiles(
             working, start, start.residual(), columns, np.full(len(columns), REFINING_BAR)
@@ -113,25 +121,36 @@ def _widened(knowledge: Knowledge, path: Path, request: Request, n_sure: int) ->
         if len(path.features) < request.most or not path.picks
         else min(pick.evidence for pick in path.picks[-3:])
     )
-    return replace(knowledge, working=widened(path, knowledge.screen, free, bar, pairs))
+    if knowledge.n_rounds < INTERACTION_ROUNDS:
+        pairs += interaction_proposals(path, knowledge.screen, free, max(bar, request.bar))
+    working = widened(path, knowledge.screen, free, (bar, request.bar), pairs)
+    return replace(knowledge, working=working, n_rounds=knowledge.n_rounds + 1)
+
+
+def _sure_part(path: Path, request: Request) -> Path:
+    is_sure = [
+        pick.evidence > request.bar or pick.features[0] in request.forced for pick in path.picks
+    ]
+    return path.head(max(np.flatnonzero(is_sure), default=-1) + 1)
 
 
 def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:
-    """The path that `request` asks for. Its features are those that the last screen was for."""
+    """The path that `request` asks for, once a screen has shown nothing that would change it."""
     knowledge, n_sure = seeded(knowledge, request), -1
     while True:
         path = knowledge.path(request)
-        if knowledge.screen and knowledge.screened == set(path.features):
-            return knowledge, path
         if path.working.problem.schema.sampling.n_units:
             for _ in range(1 + (knowledge.screen is None)):
                 knowledge = _fitted_to_units(knowledge, path)
                 path = knowledge.path(request)
-        knowledge, before = screened(knowledge, path), n_sure
-        n_sure = sum(len(pick.features) for pick in path.picks if pick.evidence > request.bar)
-        if n_sure <= before and not _is_outdone(knowledge, path, request):
+        sure = _sure_part(path, request)
+        kept = path if request.least == request.most else sure  # near misses seldom stay
+        if knowledge.screen and knowledge.screened == set(kept.features):
             return knowledge, path
-        knowledge = _widened(knowledge, path, request, n_sure)
+        knowledge, before, n_sure = screened(knowledge, kept), n_sure, len(sure.features)
+        if n_sure <= before and not _is_outdone(knowledge, kept, request):
+            return knowledge, path
+        knowledge = _widened(knowledge, kept, request, n_sure)
 
 
 def _is_outdone(knowledge: Knowledge, path: Path, request: Request) -> bool:
@@ -142,4 +161,4 @@ def _is_outdone(knowledge: Knowledge, path: Path, request: Request) -> bool:
     )
     evidence[path.working.features] = 0
     last = path.picks[-1].evidence if len(path.features) >= request.most > 0 else 0
-    return bool(evidence.max() > max(request.bar / PROPOSING_SHARE, last))
+    return bool(evidence.max() > max(request.bar, last))

@@ -1,7 +1,7 @@
 """The design in which a candidate is tested: the model, and whatever else it might stand in for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb, prod
 
@@ -39,6 +39,18 @@ class Hypothesis:
     view: int = 0
     by_shape: bool = False
     is_generous: bool = False
+
+    def without(self, columns: set[int]) -> "Hypothesis":
+        """With these columns no longer given."""
+        given, neighbours = (
+            [j for j in own if j not in columns] for own in (self.given, self.neighbours)
+        )
+        return replace(
+            self,
+            given=given,
+            neighbours=neighbours,
+            model=[f for f in self.model if columns.isdisjoint(f[::2])],
+        )
 
     @property
     def levels(self) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._kernels import forward
 from ..._kernels.compile import Array
-from ..._settings import CLOSE, MOST_REJECTIONS, PROPOSING_SHARE, SHAPE_SHARE
+from ..._settings import CLOSE, MOST_REJECTIONS, NEAR_MISS, SHAPE_SHARE, SURELY_NEEDED
 from ..._statistics.bases import AS_CURVE, Bases
 from ..._statistics.chi2 import (
     Tests,
@@ -30,6 +30,8 @@ from .proposals import best_of
 from .scores import path_scores
 from .screen import SPREAD
 from .terms import main_term
+
+_NEAR_PVALUE = 10  # times the level
 
 
 def _features(path: Sequence[Step]) -> list[int]:
@@ -78,23 +80,22 @@ class AdaptiveMethod:
     def propose(
         self, path: list[Step], candidates: Array, most: int, level: Level, insist: bool
     ) -> list[Step]:
-        forced, bar = _features(path), evidence_needed(level(len(path)))
-        if not insist:
+        forced, needed, free = _features(path), level(len(path)), candidates.copy()
+        for feature, (n_picks, verdict) in self._rejected.items():
             # A near miss gets another try once more is known of the target.
-            candidates = candidates.copy()
-            for feature, (n_picks, verdict) in self._rejected.items():
-                candidates[feature] &= n_picks < len(path) and verdict.pvalue < 0.01
-            bar *= PROPOSING_SHARE
-        request = Request(forced, candidates, most * insist, most, bar)
+            free[feature] &= insist or (
+                n_picks < len(path) and verdict.pvalue < _NEAR_PVALUE * needed
+            )
+        request = Request(forced, free, most * insist, most, evidence_needed(needed))
         self.knowledge, found = explore(self.knowledge, request)
         picks = [pick for pick in found.picks if pick.features[0] not in forced]
         if insist:
             return [step for pick in picks for step in _steps(pick)]
-        n_rejected = sum(n_picks == len(path) for n_picks, _ in self._rejected.values())
-        if picks and n_rejected < MOST_REJECTIONS:
-            steps = self._admitted(found, picks, forced, level)
-            return steps or self.propose(path, candidates, most, level, insist)
-        return self._beyond_the_model(forced, candidates, level(len(path)))
+        is_first = not self._rejected
+        steps = self._admitted(found, picks, len(forced), level)
+        if not steps and picks and is_first:  # what was rejected may have hidden others
+            return self.propose(path, candidates, most, level, insist)
+        return steps or self._beyond_the_model(forced, candidates, needed)
 
     def hypotheses(self, path: Path, picks: Sequence[Pick]) -> list[Hypothesis]:
         """That each of these picks adds nothing to those before it."""
@@ -152,36 +153,44 @@ class AdaptiveMethod:
             if pvalue <= level:
                 return True, Verdict(statistic, dof, float(chi2_pvalue(statistic, dof)))
         needed = level * np.exp(-cost / 2)
-        if shared is None or shared.pvalue > needed:
+        if shared is None or needed < shared.pvalue < _NEAR_PVALUE**2 * level:
             shared = modelled_test(self.knowledge.working, self.unbinned, hypothesis)
         return shared.pvalue <= needed and shared.pvalue < 1, shared
 
-    def _admitted(
-        self, found: Path, picks: list[Pick], forced: list[int], level: Level
-    ) -> list[Step]:
-        """The proposed picks that pass, up to the first that fails and that later ones lean on."""
+    def _admitted(self, found: Path, picks: list[Pick], n_picks: int, level: Level) -> list[Step]:
+        """The proposed picks that pass, each given those that passed before it."""
         hypotheses, views = self.hypotheses(found, picks), found.working.views[1]
         plain = [i for i, h in enumerate(hypotheses) if h.given and can_share(self.problem, h)]
         shared = dict(
             zip(plain, shared_tests(found.working, [hypotheses[i] for i in plain]), strict=True)
         )
-        steps: list[Step] = []
-        failed: set[int] = set()
-        for i, (pick, hypothesis) in enumerate(zip(picks, hypotheses, strict=True)):
-            if failed.intersection(hypothesis.neighbours + hypothesis.partners):
-                break
-            n_picks, first = len(forced) + len(steps), pick.features[0]
+        steps, failed, n_failures = list[Step](), set[int](), 0
+        for i, (pick, posed) in enumerate(zip(picks, hypotheses, strict=True)):
+            hypothesis, needed, first = (
+                posed.without(failed),
+                level(n_picks + len(steps)),
+                pick.features[0],
+            )
+            failed.update(posed.columns)
+            if failed.intersection(posed.partners) or (
+                n_failures >= MOST_REJECTIONS and i not in shared
+            ):
+                continue
             if hypothesis.given or pick.term.is_pair:
                 passes, verdict = self._test(
-                    hypothesis, level(n_picks), pick.term.cost + views[pick.view, 3], shared.get(i)
+                    hypothesis, needed, pick.term.cost + views[pick.view, 3], shared.get(i)
                 )
             else:
-                passes, verdict = self.decisive[first] <= level(0), self._alone(first)
+                passes, verdict = self.decisive[first] <= needed, self._alone(first)
             if passes:
-                steps += _steps(pick, verdict)
+                steps, failed, n_failures = (
+                    steps + _steps(pick, verdict),
+                    failed - set(posed.columns),
+                    0,
+                )
             else:
-                self._rejected |= dict.fromkeys(pick.features, (n_picks, verdict))
-                failed.update(hypothesis.columns)
+                self._rejected |= dict.fromkeys(pick.features, (n_picks + len(steps), verdict))
+                n_failures += 1
         return steps
 
     def _alone(self, feature: int) -> Verdict:
@@ -237,7 +246,7 @@ class AdaptiveMethod:
                 )
             )
             for feature in best_of(
-                np.where(candidates, evidence, -np.inf), 3, PROPOSING_SHARE * evidence_needed(level)
+                np.where(candidates, evidence, -np.inf), 3, evidence_needed(level) - NEAR_MISS
             ).tolist():
                 passes, verdict = self._test_shape(forced, feature, level)
                 if passes:
@@ -281,7 +290,10 @@ class AdaptiveMethod:
             if not (nearest(later, strengths) and (posed := self.hypothesis(others, feature))):
                 continue
             pick, hypothesis = posed
-            if pick.evidence > max(entered[feature] / 2, evidence_needed(level)):
+            if pick.evidence > max(
+                min(entered[feature] / 2, SURELY_NEEDED * self.problem.schema.n),
+                2 * evidence_needed(level),
+            ):
                 continue
             passes, verdict = self._test(hypothesis, level, pick.term.cost)
             if not passes and not (

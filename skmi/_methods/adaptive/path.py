@@ -1,7 +1,7 @@
 """The greedy search inside a working set, and the model that it leaves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ..._kernels import forward
 from ..._kernels.compile import Array
 from ..._settings import (
     FUNCTIONS_PER_PICK,
+    NEAR_MISS,
     NOVELTY,
     PRIOR_TRUST,
     REFINING_BAR,
@@ -73,6 +74,11 @@ class Path:
     def features(self) -> list[int]:
         return [feature for pick in self.picks for feature in pick.features]
 
+    def head(self, n_picks: int) -> "Path":
+        """The first picks. Its `last` is not theirs."""
+        stop = self.picks[n_picks - 1].stop if n_picks else 0
+        return replace(self, picks=self.picks[:n_picks], functions=self.functions[:stop])
+
     def rows(self, stop: int | None = None) -> Array:
         return np.array([self.working.rows[f] for f in self.functions[:stop]], np.intp)
 
@@ -132,7 +138,7 @@ def search(working: WorkingSet, request: Request, promise: Array, inflation: Arr
         n,
         RIDGE_ROWS / n,
         NOVELTY,
-        request.bar,
+        request.bar - NEAR_MISS * (request.least < request.most),
         PRIOR_TRUST,
         REFINING_BAR,
         WORTH_A_FUNCTION,

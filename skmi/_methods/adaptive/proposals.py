@@ -14,11 +14,13 @@ from ..._settings import (
     PAIR_SHARE,
     REFINING_BAR,
     RICHER_MARGIN,
+    WIDTH,
     WORTH_A_FUNCTION,
 )
 from ..._statistics.bases import AS_CURVE, AS_LEVELS, AS_TREND
 from ..._statistics.chi2 import cost_of, evidence_of
 from ..._statistics.design import Residuals
+from ..._statistics.marginal import AS_EXACT_LEVELS
 from ..problem import Problem
 from .pairs import promising_pairs
 from .path import Path
@@ -44,6 +46,11 @@ def first_terms(problem: Problem, feature: int) -> list[Term]:
     return [main_term(problem, feature, form) for form in sorted(forms)]
 
 
+def needs_profile(problem: Problem, columns: Array, forms: Array) -> Array:
+    """Whether these forms have too many levels to be worth a function for each."""
+    return (forms == AS_EXACT_LEVELS) | ((forms == AS_LEVELS) & ~problem.schema.discrete[columns])
+
+
 def with_profiles(
     working: WorkingSet, path: Path, residual: Residuals, columns: Array, bars: Array
 ) -> WorkingSet:
@@ -62,7 +69,15 @@ def with_profiles(
         functions += [(j, first + k, PROFILE, 0) for k in range(len(means))]
         extra = max((n_levels - 1) * len(means) / working.views[1][0, 2] - len(functions), 0)
         terms.append(
-            Term(tuple(functions), int(problem.features.owners[j]), cost=cost, extra_dof=extra)
+            Term(
+                tuple(functions),
+                int(problem.features.owners[j]),
+                -1,
+                cost,
+                False,
+                extra,
+                bool(problem.schema.ordered[j]),
+            )
         )
     return working.extended(terms, profiles)
 
@@ -75,12 +90,13 @@ def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[T
     """The columns that might have beaten the pick after each screened prefix, and richer forms."""
     problem, terms, owners = path.working.problem, [], path.working.problem.features.owners
     is_inside, is_picked = np.isin(owners, path.working.features), np.isin(owners, path.features)
+    n_new = NEW_COLUMNS * int(np.clip(problem.table.n_stored / 1e7, 1, 3))
     for i, probe in enumerate(screen.probes):
         if probe.partner != -1:
             continue
         evidence, forms = screen.evidence[:, i], screen.form[:, i]
         rival = path.picks[probe.n_picks].evidence if i else bar
-        size = NEW_COLUMNS // 3 if i else max(NEW_COLUMNS, len(path.picks) // 2)
+        size = n_new // 3 if i else max(n_new, len(path.picks) // 2)
         # A column that the picks partly span shows less here than it would add.
         chosen = best_of(
             np.where(free & ~is_inside, evidence, -np.inf), size, min(rival / 4, rival)
@@ -102,7 +118,7 @@ def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[T
     return terms
 
 
-def _interactions(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
+def interaction_proposals(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
     """The best few with free columns, and the best few among the picks."""
     problem, probes = (
         path.working.problem,
@@ -118,7 +134,7 @@ def _interactions(path: Path, screen: Screen, free: Array, bar: float) -> list[T
     evidence[partners, np.arange(len(probes))] = -np.inf
     picked = np.array(problem.features.columns(*path.features))
     for among, least in (
-        (np.flatnonzero(free), max(bar, REFINING_BAR) / 2),
+        (np.flatnonzero(free), bar * 0.6),
         (picked, _refining_bar(problem)),
     ):
         places, which = np.divmod(
@@ -137,16 +153,19 @@ def pair_terms(path: Path, screen: Screen, free: Array, promise: Array, bar: flo
     problem, terms = path.working.problem, []
     columns = best_of(np.where(free, promise[problem.features.owners], -np.inf), len(free))
     cost = float(cost_of(PAIR_SHARE / max(len(columns) / 2, 1)))
-    for j, k in promising_pairs(problem, screen.residual, columns, (bar + cost) * 0.6):
+    for j, k in promising_pairs(problem, screen.residual, columns, (bar + cost) * 0.8):
         terms += interaction_terms(problem, j, k, cost, as_pair=True)
         terms += interaction_terms(problem, j, k, float(cost_of(INTERACTION_SHARE)))
     return terms
 
 
-def widened(path: Path, screen: Screen, free: Array, bar: float, pairs: list[Term]) -> WorkingSet:
-    """`free` masks the columns that may be picked next, and `bar` is the evidence to beat."""
-    working, problem = path.working, path.working.problem
-    terms = _main_effects(path, screen, free, bar) + _interactions(path, screen, free, bar) + pairs
+def widened(
+    path: Path, screen: Screen, free: Array, bars: tuple[float, float], others: list[Term]
+) -> WorkingSet:
+    """`free` masks the columns that may be picked next, and `bars` are the evidence of the pick
+    to beat and the evidence that is significant."""
+    working, problem, bar = path.working, path.working.problem, bars[0]
+    terms = _main_effects(path, screen, free, bar) + others
     new = {f for term in terms for f in (term.first, term.second)} - {
         -1,
         *working.features.tolist(),
@@ -154,6 +173,19 @@ def widened(path: Path, screen: Screen, free: Array, bar: float, pairs: list[Ter
     working = working.extended(
         [*(term for f in sorted(new) for term in first_terms(problem, f)), *terms]
     )
-    columns = np.flatnonzero(problem.schema.has_many_levels[: len(free)] & free)
-    bars = np.maximum(RICHER_MARGIN * screen.evidence[columns, 0], max(bar / 2, REFINING_BAR))
-    return with_profiles(working, path, screen.residual, columns, bars)
+    every, evidence = np.arange(len(free)), screen.evidence[:, 0]
+    is_picked = np.isin(problem.features.owners, path.features)
+    least = np.where(is_picked, WIDTH * _refining_bar(problem), max(bars) / 2)
+    by_bins = (
+        needs_profile(problem, every, screen.form[:, 0]) & (evidence > least) & (free | is_picked)
+    )
+    by_bins &= np.isin(problem.features.owners, working.features)
+    columns = np.flatnonzero(by_bins | (problem.schema.has_many_levels[every] & free))
+    needed = np.where(by_bins, 0, np.maximum(RICHER_MARGIN * evidence + REFINING_BAR, least))
+    working = with_profiles(working, path, screen.residual, columns, needed[columns])
+    known = {term.first for term in working.terms if term.functions[0][2] != PROFILE}
+    return working.extended(
+        term
+        for f in sorted(set(working.features.tolist()) - known)
+        for term in first_terms(problem, f)
+    )

@@ -68,7 +68,7 @@ def _plan_probes(path: Path, ranks: dict[int, int]) -> list[Probe]:
 
 def _n_passes(path: Path) -> int:
     table = path.working.problem.table
-    work = table.n_stored + 30 * table.schema.sampling.n_rows + 1500 * table.schema.n_features
+    work = table.n_stored + 30 * table.schema.sampling.n_rows + 3000 * table.schema.n_features
     return int(np.clip(SCREEN_VALUES // work, 1, _MOST_PASSES))
 
 
@@ -81,10 +81,10 @@ def _lanes(
         sum(later, first),
         [aligned_empty(block.n_rows, LANES) for _ in range(factors.size // LANES)],
     )
-    weights = (
+    inverses = (
         np.ones(block.n_rows, np.float32)
         if block.weights is None
-        else np.maximum(block.weights, 1e-30).astype(np.float32)
+        else (1 / np.maximum(block.weights, 1e-30)).astype(np.float32)
     )
 
     def fill(block: Block, rows: slice) -> Array:
@@ -92,7 +92,7 @@ def _lanes(
         tile[: len(sources)] *= values[sources, rows]
         tile[is_spread] = np.abs(tile[is_spread])
         for out, own, into in zip(passes, tile.reshape(len(passes), LANES, -1), sums, strict=True):
-            products.interleave(own, weights[rows], out[rows], into)
+            products.interleave(own, inverses[rows], out[rows], into)
         return sums
 
     return passes, np.hstack(list(block.over_tiles(fill, factors.step, factors.size)))
@@ -181,7 +181,7 @@ def _level_sums(
     )
 
     def add(j: int) -> Array:
-        levels, size = schema.pooled(j, block.exact[j])
+        levels, size = schema.pooled(j, block.levels(j))
         out = np.zeros((len(values), size))
         histogram.sum_by_level(values, levels, out)
         return out

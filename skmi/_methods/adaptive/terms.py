@@ -20,6 +20,7 @@ class Term(NamedTuple):
     cost: float = 0.0
     is_pair: bool = False  # it brings both features in at once
     extra_dof: float = 0.0  # for a profile: the levels that it stands for, less its functions
+    is_rich: bool = False  # it makes the model much larger, and so must win by a margin
 
     @property
     def key(self) -> tuple[tuple[Function, ...], bool]:
@@ -31,9 +32,14 @@ def main_term(problem: Problem, feature: int, form: int) -> Term:
     columns = problem.features.columns(feature)
     if not any(problem.bases.form_dof[AS_CURVE, j] for j in columns):
         return Term(problem.functions(feature, AS_TREND), feature, cost=_CATEGORY_COST)
-    if form == AS_LEVELS and (len(columns) > 1 or not problem.bases.form_dof[form, columns[0]]):
+    if form == AS_LEVELS and (
+        len(columns) > 1
+        or not (problem.bases.form_dof[form, columns[0]] and problem.schema.discrete[columns[0]])
+    ):
         form = AS_CURVE
-    return Term(problem.functions(feature, form), feature, cost=_COSTS[form])
+    return Term(
+        problem.functions(feature, form), feature, cost=_COSTS[form], is_rich=form == AS_LEVELS
+    )
 
 
 def interaction_terms(
@@ -52,4 +58,8 @@ def interaction_terms(
     )
     cost += float(cost_of(1 / len(forms)))
     own = () if as_pair else problem.functions(a, AS_TREND) + problem.functions(b, AS_TREND)
-    return [Term(own + products, a, b, cost, as_pair) for products in forms if products and a != b]
+    return [
+        Term(own + products, a, b, cost, as_pair, is_rich=True)
+        for products in forms
+        if products and a != b
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._kernels import forward
 from ..._kernels.compile import Array
-from ..._settings import NOISE_FLOOR
+from ..._settings import NOISE_FLOOR, RICHER_MARGIN
 from ..._statistics.bases import CONSTANT, Function
 from ..._statistics.chi2 import cost_of
 from ..._statistics.design import Design, whitening
@@ -95,7 +95,12 @@ class WorkingSet:
     def covariance(self) -> Array:
         """Scaled so that, under a filter too, each function has a variance of 1."""
         centred = self.gram - np.outer(self.gram[0], self.gram[0]) / max(self.gram[0, 0], 1e-300)
-        return centred / np.outer(self.scales, self.scales) / self.problem.schema.n
+        centred /= self.problem.schema.n
+        return (
+            centred
+            if self.design.whitener is None
+            else centred / self.scales / self.scales[:, None]
+        )
 
     @cached_property
     def scales(self) -> Array:
@@ -131,7 +136,7 @@ class WorkingSet:
         """The terms' functions, layout and prices, as the kernel wants them."""
         members = np.array([self.rows[f] for term in self.terms for f in term.functions], np.intp)
         sizes = np.array([len(term.functions) for term in self.terms], np.intp)
-        layout, prices = np.empty((len(sizes), 6), np.intp), np.ones((len(sizes), 3))
+        layout, prices = np.empty((len(sizes), 6), np.intp), np.ones((len(sizes), 4))
         needs = np.array([(t.first, t.second) for t in self.terms], np.intp).reshape(-1, 2)
         layout[:, [forward.FIRST, forward.SECOND]] = np.where(
             needs < 0, -1, self.features.searchsorted(needs)
@@ -141,4 +146,5 @@ class WorkingSet:
         layout[:, forward.IS_PAIR] = [term.is_pair for term in self.terms]
         prices[:, forward.COST] = [term.cost for term in self.terms]
         prices[:, forward.EXTRA_DOF] = [term.extra_dof for term in self.terms]
+        prices[:, forward.MARGIN] = [RICHER_MARGIN if term.is_rich else 1 for term in self.terms]
         return members, layout, prices
