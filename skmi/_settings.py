@@ -20,13 +20,13 @@ TREND_SHARE = 0.5
 CURVE_SHARE = 0.2
 LEVELS_SHARE = 0.1  # a number's bins or whole values, taken as unordered
 CATEGORY_SHARE = 0.8  # a column with no other main form
-INTERACTION_SHARE = 0.15  # split among the partners
+INTERACTION_SHARE = 0.3  # split among the partners
 PAIR_SHARE = 0.05  # split among all the other columns
 SHAPE_SHARE = 0.05  # each for the target's spread and for its slices
-COUNT_SHARE = 0.3
+COUNT_SHARE = 0.15  # among categories: an association that differs by stratum
+COMMON_SHARE = 0.5  # and one that is common to the strata
 
 # The search
-RIDGE_ROWS = 10.0  # a function that is mostly spanned already must not win by its noisy rest
 NOVELTY = 1e-4  # a function with less of its variance new is rounding
 NOISE_FLOOR = 1e-3  # of the outputs' variance: what is left below it comes from binning
 RICHER_MARGIN = 1.15  # the evidence that a richer form needs, beside a simpler one, to be tried
@@ -43,11 +43,12 @@ N_NEIGHBOURS = 3  # the selected columns that the guard models richly
 # Budgets
 FUNCTIONS_PER_PICK = 6  # on average; past that, the model takes no more refinements
 NEW_COLUMNS = 12  # that one screen may add to the working set; up to 3 times that on large tables
-NEW_INTERACTIONS = 6
+NEW_INTERACTIONS = 10
+NEW_LEVEL_TERMS = 3
 SCREEN_VALUES = 1e7  # values read by one screen, unless one pass takes more
 PAIR_WORDS = 2e7  # 64-bit words read by the look at pairs
 MOST_REJECTIONS = 5  # in a row, after which a path's other dependent picks are not tested
-INTERACTION_ROUNDS = 3  # screens whose interactions join the working set
+INTERACTION_ROUNDS = 2  # screens, in one search, whose interactions join the working set
 
 # Cross-validation
 PREDICTING_RIDGE_ROWS = 50.0  # picks were chosen for their fit, so their effects need shrinking

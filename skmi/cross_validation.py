@@ -15,6 +15,7 @@ from ._kernels.compile import Array
 from ._methods import Method
 from ._methods.problem import Problem
 from ._search import Search, Selection, greedy_search
+from ._settings import FIRST_LENGTH
 from ._sklearn import HasMethods
 from ._stop import StopRule
 from ._validation import Fold, estimator_scorer, make_splits, own_scorer, trace_curve
@@ -142,9 +143,10 @@ class GreedyCMISelectorCV(GreedyCMISelector):
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             folds = [Fold(inner, rule, include, *split) for split in splits]
         least = min(max(rule.least, len(include), not is_own), rule.most)
+        most = min(rule.most, max(least, FIRST_LENGTH, *(len(train) for train, _ in splits)))
         growth = _OWN_GROWTH if is_own else _ESTIMATOR_GROWTH
         curve = trace_curve(
-            folds, scorer, growth, (least, rule.most), lambda: self._report_step(context)
+            folds, scorer, growth, (least, most), lambda: self._report_step(context)
         )
 
         size, kept = curve.best_size, np.zeros(len(job.features))

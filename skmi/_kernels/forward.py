@@ -92,7 +92,7 @@ def forward_search(
     promise: Array,
     forced: Array,
     limits: tuple[int, int],
-    settings: tuple[float, float, float, float, float, float, float, float],
+    settings: tuple[float, float, float, float, float, float, float],
     scratch: tuple[Array, Array, Array, Array, Array],
     path: Array,
     last: Array,
@@ -104,8 +104,8 @@ def forward_search(
     two features. A feature whose `promise` is NaN may not be picked. Returns the path's length.
     """
     least, most = limits
-    n, ridge, novelty, bar, trust, refining_bar, worth, per_pick = settings
-    n_terms, q, (work, blocks, factor, picked, shown) = len(terms), cross.shape[1], scratch
+    n, novelty, bar, trust, refining_bar, worth, per_pick = settings
+    n_terms, (work, blocks, factor, picked, shown) = len(terms), scratch
     for feature in range(promise.size):
         picked[feature], shown[feature] = 0, promise[feature]
     picked[-1] = 1  # the second feature of a term that has one
@@ -135,16 +135,13 @@ def forward_search(
                 continue
             own_rank = _orthonormal_products(block, own, cross, novelty, work)
             for v in range(len(views)):
-                explained = shrunk = 0.0
+                explained = 0.0
                 for a in range(own.size):
-                    part = 0.0
                     for k in range(int(views[v, 0]), int(views[v, 1])):
-                        part += work[a, k] ** 2
-                    explained += part
-                    shrunk += part / (1 + ridge * work[a, q + a] ** 2)
+                        explained += work[a, k] ** 2
                 rows_left = max(n - used, n / 20) / prices[t, INFLATION]
                 dof = (own_rank + prices[t, EXTRA_DOF] * (own_rank > 0)) * views[v, 2]
-                found = evidence(rows_left * shrunk, dof) - prices[t, COST] - views[v, 3]
+                found = evidence(rows_left * explained, dof) - prices[t, COST] - views[v, 3]
                 if found > last[t, EVIDENCE]:
                     last[t, VIEW], last[t, EXPLAINED], last[t, ROWS_LEFT] = v, explained, rows_left
                     last[t, DOF], last[t, EVIDENCE] = dof, found

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import xlogy
 
 from .._kernels import information
 from .._kernels.compile import Array
 from .._settings import WIDTH
 from .._tables.counting import Strata
 from .._tables.table import Block, Table
+
+_FITTING_ROUNDS = 6  # stopping early can only lower G
 
 
 def stratified_g(counts: Array, least: float = 0.0) -> Array:
@@ -18,22 +21,48 @@ def stratified_g(counts: Array, least: float = 0.0) -> Array:
     return out
 
 
+def common_g(counts: Array, least: float) -> Array:
+    """Two rows: G and df for one association that all the strata share, by proportional fitting."""
+    counts = counts * (counts.sum(axis=(2, 3), keepdims=True) >= least).astype(float)
+    by_class, by_code = counts.sum(axis=3, keepdims=True), counts.sum(axis=2, keepdims=True)
+    varies = (np.count_nonzero(by_class, axis=2, keepdims=True) > 1) & (
+        np.count_nonzero(by_code, axis=3, keepdims=True) > 1
+    )
+    counts, sizes = counts * varies, by_class.sum(axis=2, keepdims=True) * varies
+    margins = {axis: counts.sum(axis=axis, keepdims=True) for axis in (1, 2, 3)}
+    fitted = expected = margins[2] * margins[3] / np.maximum(sizes, 1e-300)
+    for axis in (1, 2, 3) * _FITTING_ROUNDS:
+        fitted = fitted * (margins[axis] / np.maximum(fitted.sum(axis=axis, keepdims=True), 1e-300))
+    g = 2 * xlogy(counts, fitted / np.maximum(expected, 1e-300)).sum(axis=(1, 2, 3))
+    dof = np.prod(
+        [
+            np.maximum(np.count_nonzero(margins[1].sum(axis=axis)[:, 0], axis=1) - 1, 0)
+            for axis in (2, 3)
+        ],
+        axis=0,
+    )
+    # Each stratum's own shares use up one of its rows.
+    return np.array(
+        [g * (1 - varies.sum(axis=(1, 2, 3)) / np.maximum(sizes.sum(axis=(1, 2, 3)), 1)), dof]
+    )
+
+
 def count_tests(
     table: Table,
     columns: Array,
     cells: Callable[[Block], Array],
     shape: tuple[int, int],
     width: int = WIDTH,
-    least: float = 0.0,
+    test: Callable[[Array], Array] = stratified_g,
 ) -> Array:
-    """The same for columns of byte codes. `cells` numbers the pairs of `shape` strata and classes."""
+    """A `test` on columns of byte codes. `cells` numbers the pairs of `shape` strata and classes."""
 
     def summer(block: Block) -> Callable[[slice], Array]:
         keys, size = cells(block), (shape[0] * shape[1], width)
         return lambda batch: block.codes.count(columns[batch], keys, size, block.weights)
 
     def finish(_: slice, counts: Array) -> Array:
-        return stratified_g(counts.reshape(-1, *shape, width), least)
+        return test(counts.reshape(-1, *shape, width))
 
     return np.hstack(table.by_columns(summer, finish, len(columns), shape[0] * shape[1] * width))
 

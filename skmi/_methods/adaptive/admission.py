@@ -1,15 +1,15 @@
 """The test that admits a column. The automatic stop and `g_test` share it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._settings import COUNT_SHARE, RARE_LEVEL, WIDTH
+from ..._settings import COMMON_SHARE, COUNT_SHARE, RARE_LEVEL, WIDTH
 from ..._statistics.bases import CONSTANT
 from ..._statistics.chi2 import chi2_pvalue, is_well_filled, williams_corrected
-from ..._statistics.counted import class_cells, count_tests
+from ..._statistics.counted import class_cells, common_g, count_tests, stratified_g
 from ..._statistics.design import Design
 from ..._statistics.sandwich import Verdict, answer
 from ..._statistics.unbinned import Unbinned
@@ -18,7 +18,8 @@ from ..problem import Problem
 from .guard import Hypothesis, pose_question
 from .working_set import WorkingSet
 
-_SMALLEST_STRATUM = 8  # rows; in smaller ones G is far from its chi-square
+_WORTH_FITTING = 3.0  # a common association has no more G than the strata's own
+_SMALLEST_STRATUM = 8.0  # rows; in smaller ones G is far from its chi-square
 _MOST_EXCESS = 0.3  # of the df; Williams' estimate overshoots where cells are nearly empty
 
 
@@ -53,6 +54,18 @@ def shared_tests(working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[
     return answer(problem.table, design, questions) if questions else []
 
 
+def _best_count_test(counts: Array) -> Array:
+    """Of an association that may differ by stratum, or of one that is common to them all."""
+    g, dof, excess = stratified_g(counts, _SMALLEST_STRATUM)
+    g = williams_corrected(g, dof, np.minimum(excess, _MOST_EXCESS * dof))
+    best = np.array([g, dof, chi2_pvalue(g, dof) / COUNT_SHARE])
+    if (at := np.flatnonzero(g > _WORTH_FITTING)).size:
+        common = common_g(counts[at], _SMALLEST_STRATUM)
+        common = np.vstack([common, chi2_pvalue(*common) / COMMON_SHARE])
+        best[:, at] = np.where(common[2] < best[2, at], common, best[:, at])
+    return best
+
+
 class Counter:
     """Stratified G-tests, while the target and the columns are discrete and the strata recur."""
 
@@ -72,22 +85,23 @@ class Counter:
             self._known[columns] = strata if strata and len(strata) <= most else None  # type: ignore[assignment]
         return self._known[columns]
 
-    def tests(self, given: Sequence[int], columns: Array, is_textbook: bool) -> Array | None:
-        """Rows of G, df and excess. The textbook's test has every stratum, however small."""
+    def tests(
+        self, given: Sequence[int], columns: Array, test: Callable[[Array], Array]
+    ) -> Array | None:
+        """None if the columns cannot be counted."""
         if not (
             self.is_countable[[*given, *columns]].all() and (strata := self._strata(tuple(given)))
         ):
             return None
         cells = partial(class_cells, strata, self._problem.target.columns[0], self._n_classes)
         width = int(np.flatnonzero(self._problem.bases.counts[columns].any(axis=0))[-1]) + 1
-        least = 0.0 if is_textbook else float(_SMALLEST_STRATUM)
         return count_tests(
-            self._problem.table, columns, cells, (len(strata), self._n_classes), width, least
+            self._problem.table, columns, cells, (len(strata), self._n_classes), width, test
         )
 
     def filled_test(self, given: Sequence[int], column: int) -> Verdict | None:
         """The textbook test and the information less its bias, if the table is well filled."""
-        found = self.tests(given, np.array([column]), True)
+        found = self.tests(given, np.array([column]), stratified_g)
         if found is None or not is_well_filled(*found[1:, 0]):
             return None
         g, dof, _ = found[:, 0].tolist()
@@ -95,10 +109,7 @@ class Counter:
             g, dof, float(chi2_pvalue(g, dof)), max(g - dof, 0) / (2 * self._problem.schema.n)
         )
 
-    def pvalues(self, given: Sequence[int], columns: Array) -> tuple[Array, Array, Array] | None:
-        """Corrected G, its df, and p-values that allow for this test's share of alpha."""
-        if (found := self.tests(given, columns, False)) is None:
-            return None
-        g, dof, excess = found
-        g = williams_corrected(g, dof, np.minimum(excess, _MOST_EXCESS * dof))
-        return g, dof, chi2_pvalue(g, dof) / COUNT_SHARE
+    def pvalues(self, given: Sequence[int], columns: Array) -> tuple[Array, ...] | None:
+        """Corrected G, its df, and p-values that allow for the test's share of alpha."""
+        found = self.tests(given, columns, _best_count_test)
+        return None if found is None else tuple(found)

@@ -12,6 +12,7 @@ from ..._settings import (
 )
 from ..._statistics.dependent import test_by_units
 from ..._statistics.design import Residuals
+from ..._statistics.marginal import AS_EXACT_LEVELS
 from ..._statistics.series import fit_whitener
 from ..problem import Problem
 from .path import Path, Request, search
@@ -19,7 +20,7 @@ from .proposals import (
     best_of,
     first_terms,
     interaction_proposals,
-    needs_profile,
+    level_terms,
     pair_terms,
     widened,
     with_profiles,
@@ -69,9 +70,15 @@ def seeded(knowledge: Knowledge, request: Request) -> Knowledge:
         else []
     )
     new = sorted({*request.forced, *map(int, best)} - set(working.features.tolist()))
-    working = working.extended(term for f in new for term in first_terms(problem, f))
     columns = np.array(problem.features.columns(*new), np.intp)
-    if (columns := columns[needs_profile(problem, columns, problem.alone.form[columns])]).size:
+    forms, terms = (
+        problem.alone.form[columns],
+        [term for f in new for term in first_terms(problem, f)],
+    )
+    working = working.extended(
+        terms + level_terms(problem, columns, forms, problem.alone.evidence[columns])
+    )
+    if (columns := columns[forms == AS_EXACT_LEVELS]).size:
         start = replace(knowledge, working=working).forced([])
         working = with_profiles(
             working, start, start.residual(), columns, np.full(len(columns), REFINING_BAR)
@@ -136,7 +143,7 @@ def _sure_part(path: Path, request: Request) -> Path:
 
 def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:
     """The path that `request` asks for, once a screen has shown nothing that would change it."""
-    knowledge, n_sure = seeded(knowledge, request), -1
+    knowledge, n_sure = replace(seeded(knowledge, request), n_rounds=0), -1
     while True:
         path = knowledge.path(request)
         if path.working.problem.schema.sampling.n_units:

@@ -8,7 +8,7 @@ from math import comb, prod
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._kernels.information import GAP, TREND
+from ..._kernels.information import CUBE, GAP, SQUARE, TREND
 from ..._settings import N_NEIGHBOURS, RELATED, SAMPLE_ROWS, WIDTH
 from ..._statistics.bases import AS_LEVELS, CONSTANT, Function
 from ..._statistics.design import Design, combined, own_products, residualised
@@ -50,6 +50,15 @@ class Hypothesis:
             given=given,
             neighbours=neighbours,
             model=[f for f in self.model if columns.isdisjoint(f[::2])],
+        )
+
+    def by_trends(self) -> "Hypothesis":
+        """Without curves, whose evidence in the search may have been the model's own fault."""
+        return replace(
+            self,
+            candidate=[
+                f for f in self.candidate if f[2] == PROFILE or {SQUARE, CUBE}.isdisjoint(f[1::2])
+            ],
         )
 
     @property

@@ -155,6 +155,17 @@ class AdaptiveMethod:
         needed = level * np.exp(-cost / 2)
         if shared is None or needed < shared.pvalue < _NEAR_PVALUE**2 * level:
             shared = modelled_test(self.knowledge.working, self.unbinned, hypothesis)
+        simpler = hypothesis.by_trends()
+        if (
+            needed < shared.pvalue < _NEAR_PVALUE**2 * level
+            and simpler.candidate
+            and simpler != hypothesis
+        ):
+            shared = min(
+                shared,
+                modelled_test(self.knowledge.working, self.unbinned, simpler),
+                key=lambda v: v.pvalue,
+            )
         return shared.pvalue <= needed and shared.pvalue < 1, shared
 
     def _admitted(self, found: Path, picks: list[Pick], n_picks: int, level: Level) -> list[Step]:
@@ -182,6 +193,10 @@ class AdaptiveMethod:
                 )
             else:
                 passes, verdict = self.decisive[first] <= needed, self._alone(first)
+                if not passes and hypothesis.levels is None:
+                    passes, verdict = self._test(
+                        hypothesis, needed, pick.term.cost + views[pick.view, 3]
+                    )
             if passes:
                 steps, failed, n_failures = (
                     steps + _steps(pick, verdict),
@@ -280,6 +295,7 @@ class AdaptiveMethod:
             self.model(_features(path)),
         )
         self.hypotheses(whole, whole.picks)
+        n = self.problem.schema.n
         entered = {f: pick.evidence for pick in whole.picks for f in pick.features}
         for i in range(len(path) - 2, n_fixed - 1, -1):
             feature, others = path[i].feature, [f for f in kept if f != path[i].feature]
@@ -290,10 +306,9 @@ class AdaptiveMethod:
             if not (nearest(later, strengths) and (posed := self.hypothesis(others, feature))):
                 continue
             pick, hypothesis = posed
-            if pick.evidence > max(
-                min(entered[feature] / 2, SURELY_NEEDED * self.problem.schema.n),
-                2 * evidence_needed(level),
-            ):
+            # Among categories a model's evidence is often its own fault, and counting is cheap.
+            sure = max(min(entered[feature] / 2, SURELY_NEEDED * n), 2 * evidence_needed(level))
+            if pick.evidence > sure and not self.counter.is_countable[columns(*kept)].all():
                 continue
             passes, verdict = self._test(hypothesis, level, pick.term.cost)
             if not passes and not (

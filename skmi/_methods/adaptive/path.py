@@ -15,7 +15,6 @@ from ..._settings import (
     NOVELTY,
     PRIOR_TRUST,
     REFINING_BAR,
-    RIDGE_ROWS,
     WORTH_A_FUNCTION,
 )
 from ..._statistics.bases import CONSTANT, Function
@@ -136,7 +135,6 @@ def search(working: WorkingSet, request: Request, promise: Array, inflation: Arr
     limits = request.least - n_skipped, request.most - n_skipped
     settings = (
         n,
-        RIDGE_ROWS / n,
         NOVELTY,
         request.bar - NEAR_MISS * (request.least < request.most),
         PRIOR_TRUST,

@@ -11,16 +11,15 @@ from ..._settings import (
     LEVELS_SHARE,
     NEW_COLUMNS,
     NEW_INTERACTIONS,
+    NEW_LEVEL_TERMS,
     PAIR_SHARE,
     REFINING_BAR,
     RICHER_MARGIN,
-    WIDTH,
     WORTH_A_FUNCTION,
 )
 from ..._statistics.bases import AS_CURVE, AS_LEVELS, AS_TREND
 from ..._statistics.chi2 import cost_of, evidence_of
 from ..._statistics.design import Residuals
-from ..._statistics.marginal import AS_EXACT_LEVELS
 from ..problem import Problem
 from .pairs import promising_pairs
 from .path import Path
@@ -40,15 +39,17 @@ def best_of(values: Array, size: int, bar: float = -1e29) -> Array:
 def first_terms(problem: Problem, feature: int) -> list[Term]:
     """On a long table, a form beyond the trend joins only once a pass has called for it."""
     alone = int(problem.alone.form[problem.features.firsts[feature]])
-    forms = {AS_TREND, alone if alone <= AS_LEVELS else AS_CURVE}
-    if problem.schema.sampling.n_rows <= ALL_ROWS_UP_TO or AS_LEVELS in forms:
-        forms.add(AS_CURVE)
-    return [main_term(problem, feature, form) for form in sorted(forms)]
+    is_curved = alone != AS_TREND or problem.schema.sampling.n_rows <= ALL_ROWS_UP_TO
+    return [main_term(problem, feature, form) for form in [AS_TREND, AS_CURVE][: 1 + is_curved]]
 
 
-def needs_profile(problem: Problem, columns: Array, forms: Array) -> Array:
-    """Whether these forms have too many levels to be worth a function for each."""
-    return (forms == AS_EXACT_LEVELS) | ((forms == AS_LEVELS) & ~problem.schema.discrete[columns])
+def level_terms(problem: Problem, columns: Array, forms: Array, evidence: Array) -> list[Term]:
+    """A function for each bin of a number is dear, so only the best few columns get them."""
+    best = best_of(
+        np.where((forms == AS_LEVELS) & problem.schema.ordered[columns], evidence, -np.inf),
+        NEW_LEVEL_TERMS,
+    )
+    return [main_term(problem, int(problem.features.owners[j]), AS_LEVELS) for j in columns[best]]
 
 
 def with_profiles(
@@ -111,10 +112,11 @@ def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[T
             & (evidence > np.maximum(needed, REFINING_BAR))
             & (forms > 0)
         )
+        at = np.append(chosen, richer)
         terms += [
-            main_term(problem, int(owners[j]), int(forms[j]))
-            for j in (*chosen.tolist(), *richer.tolist())
+            main_term(problem, int(owners[j]), min(int(forms[j]), AS_CURVE)) for j in at.tolist()
         ]
+        terms += level_terms(problem, at, forms[at], evidence[at]) if i < 2 else []
     return terms
 
 
@@ -173,16 +175,9 @@ def widened(
     working = working.extended(
         [*(term for f in sorted(new) for term in first_terms(problem, f)), *terms]
     )
-    every, evidence = np.arange(len(free)), screen.evidence[:, 0]
-    is_picked = np.isin(problem.features.owners, path.features)
-    least = np.where(is_picked, WIDTH * _refining_bar(problem), max(bars) / 2)
-    by_bins = (
-        needs_profile(problem, every, screen.form[:, 0]) & (evidence > least) & (free | is_picked)
-    )
-    by_bins &= np.isin(problem.features.owners, working.features)
-    columns = np.flatnonzero(by_bins | (problem.schema.has_many_levels[every] & free))
-    needed = np.where(by_bins, 0, np.maximum(RICHER_MARGIN * evidence + REFINING_BAR, least))
-    working = with_profiles(working, path, screen.residual, columns, needed[columns])
+    columns = np.flatnonzero(problem.schema.has_many_levels[: len(free)] & free)
+    needed = np.maximum(RICHER_MARGIN * screen.evidence[columns, 0] + REFINING_BAR, max(bars) / 2)
+    working = with_profiles(working, path, screen.residual, columns, needed)
     known = {term.first for term in working.terms if term.functions[0][2] != PROFILE}
     return working.extended(
         term

@@ -32,13 +32,13 @@ def main_term(problem: Problem, feature: int, form: int) -> Term:
     columns = problem.features.columns(feature)
     if not any(problem.bases.form_dof[AS_CURVE, j] for j in columns):
         return Term(problem.functions(feature, AS_TREND), feature, cost=_CATEGORY_COST)
-    if form == AS_LEVELS and (
-        len(columns) > 1
-        or not (problem.bases.form_dof[form, columns[0]] and problem.schema.discrete[columns[0]])
-    ):
+    if form == AS_LEVELS and (len(columns) > 1 or not problem.bases.form_dof[form, columns[0]]):
         form = AS_CURVE
     return Term(
-        problem.functions(feature, form), feature, cost=_COSTS[form], is_rich=form == AS_LEVELS
+        problem.functions(feature, form),
+        feature,
+        cost=_COSTS[form],
+        is_rich=form == AS_LEVELS,
     )
 
 
