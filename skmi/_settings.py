@@ -24,7 +24,7 @@ INTERACTION_SHARE = 0.3  # split among the partners
 PAIR_SHARE = 0.05  # split among all the other columns
 SHAPE_SHARE = 0.05  # each for the target's spread and for its slices
 COUNT_SHARE = 0.15  # among categories: an association that differs by stratum
-COMMON_SHARE = 0.5  # and one that is common to the strata
+COMMON_SHARE = 0.3  # and one that is common to the strata
 
 # The search
 NOVELTY = 1e-4  # a function with less of its variance new is rounding

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 from skmi import GreedyCMISelector, MutualInfoSelector
 
@@ -18,3 +19,8 @@ def kind(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def cancer():
+    return load_breast_cancer(return_X_y=True, as_frame=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import binom
 
 USEFUL = {"amount", "count", "region", "member"}
 
@@ -43,5 +44,18 @@ def assert_same_fit(a, b, rtol=1e-6):
     np.testing.assert_array_equal(a.selection_order_, b.selection_order_)
     assert a.support_.any()
     for name in "mutual_info_", "scores_":
-        np.testing.assert_allclose(getattr(a, name), getattr(b, name), rtol=rtol, atol=1e-9)
+        np.testing.assert_allclose(getattr(a, name), getattr(b, name), rtol=rtol, atol=rtol / 1e3)
     np.testing.assert_allclose(a.pvalues_, b.pvalues_, rtol=1e3 * rtol, atol=1e-12)
+
+
+def assert_rare(alarm, repeats=60):
+    """A rate of 0.05 fails once in a hundred, and a rate of 0.25 nearly always."""
+    count = sum(bool(alarm(np.random.default_rng(seed))) for seed in range(repeats))
+    assert count <= binom.ppf(0.99, repeats, 0.05)
+
+
+def panel(rng, subjects=150, visits=7):
+    """Visits in no order. Every column is mostly the subject's own, and only the first matters."""
+    groups = rng.permutation(np.arange(subjects).repeat(visits))
+    X = rng.normal(size=(subjects, 10))[groups] + 0.3 * rng.normal(size=(len(groups), 10))
+    return X, X[:, 0] + rng.normal(size=subjects)[groups] + 0.5 * rng.normal(size=len(X)), groups

@@ -3,18 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom
 from sklearn.utils.class_weight import compute_sample_weight
+from tables import assert_rare
 
 from skmi import GreedyCMISelector, g_test
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some columns do not look")
-
-
-def assert_rare(alarm, repeats=60):
-    """A rate of 0.05 fails once in a hundred, and a rate of 0.2 nearly always."""
-    count = sum(bool(alarm(np.random.default_rng(seed))) for seed in range(repeats))
-    assert count <= binom.ppf(0.99, repeats, 0.05)
 
 
 def noise(rng, n):

@@ -4,12 +4,14 @@ import datetime
 import io
 from decimal import Decimal
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from sklearn import config_context, get_config
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -215,3 +217,70 @@ def test_recurring_numbers_that_cannot_be_read_are_named(kind, cells, cause):
     column = ["#DIV/0!", *(cells.format(i % 30) for i in X.index[1:])]
     with pytest.warns(UserWarning, match=f"'odd': .*{cause}"):
         kind().fit(X.assign(odd=column), TARGETS["binary"])
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_names_of_any_frame_are_kept_and_checked(kind, hold):
+    selector = kind().fit(hold(X), TARGETS["binary"])
+    assert selector.feature_names_in_.tolist() == list(X)
+    with pytest.raises(ValueError, match="feature names"):
+        selector.transform(hold(X.iloc[:, ::-1]))
+
+
+def test_integer_labels_are_checked_too(kind):
+    frame = pd.DataFrame(COUNTS)
+    with pytest.raises(ValueError, match=r"expected \[0, 1, 2, 3, 4\], and got \[4, 3"):
+        kind().fit(frame, COUNTS_Y).transform(frame.iloc[:, ::-1])
+
+
+ODD_TYPES = {
+    "ISO dates": lambda: pd.DataFrame({"x": DATES.dt.strftime("%Y-%m-%d")}),
+    "ISO with zones": lambda: pd.DataFrame({"x": DATES.dt.strftime("%Y-%m-%dT08:00:00+02:00")}),
+    "ISO times": lambda: pd.DataFrame({"x": (DATES.min() + DAYS / 1440).dt.strftime("%H:%M")}),
+    "periods": lambda: pd.DataFrame({"x": DATES.dt.to_period("D")}),
+    "Int128": lambda: pl.DataFrame({"x": pl.from_pandas(WHOLE).cast(pl.Int128)}),
+    "time64": lambda: pa.table({"x": pa.array(WHOLE * 1000).cast(pa.time64("ns"))}),
+    "sparse with NA": lambda: pd.DataFrame(
+        {"x": pd.arrays.SparseArray(WHOLE.astype(float), fill_value=pd.NA)}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODD_TYPES)
+@pytest.mark.filterwarnings("error")
+def test_odd_types_are_numbers(name):
+    found, expected = (
+        MutualInfoSelector().fit(t, COUNTS_Y) for t in (ODD_TYPES[name](), WHOLE.to_frame())
+    )
+    assert not found.is_categorical_[0]
+    assert_same_fit(found, expected)
+
+
+def test_sparse_bools_and_dictionaries_of_bytes_are_categories():
+    flags = COUNTS[:, :1] > 0
+    words = pa.table({"x": pa.array(np.where(flags[:, 0], b"a", b"b")).dictionary_encode()})
+    for table in scipy.sparse.csr_array(flags), pd.DataFrame(flags).astype("Sparse[bool]"), words:
+        selector = MutualInfoSelector().fit(table, COUNTS_Y)
+        assert selector.is_categorical_[0]
+        assert_same_fit(selector, MutualInfoSelector().fit(flags, COUNTS_Y))
+
+
+@pytest.mark.parametrize("wrap", [lambda frame: frame, nw.from_native])
+def test_lazy_frames_get_the_hint_to_collect(wrap):
+    with pytest.raises(TypeError, match=r"Call \.collect\(\)"):
+        MutualInfoSelector().fit(wrap(pl.from_pandas(X).lazy()), COUNTS_Y)
+
+
+def test_an_empty_selection_from_polars_keeps_its_rows():
+    frame = pl.from_pandas(X)
+    selector = MutualInfoSelector(max_features=0).set_output(transform="polars")
+    assert selector.fit_transform(frame, COUNTS_Y).shape == pl.DataFrame(np.empty((1200, 0))).shape
+
+
+@pytest.mark.skipif("sparse_interface" not in get_config(), reason="a setting of scikit-learn 1.9")
+@pytest.mark.parametrize("interface", ["sparray", "spmatrix"])
+def test_inverse_transform_follows_the_sparse_interface(interface):
+    selector = MutualInfoSelector(2).fit(COUNTS, COUNTS_Y)
+    with config_context(sparse_interface=interface):
+        restored = selector.inverse_transform(scipy.sparse.csr_array(selector.transform(COUNTS)))
+    assert isinstance(restored, getattr(scipy.sparse, interface))

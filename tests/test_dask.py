@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from tables import USEFUL, assert_same_fit, kept, mixed_table
+from sklearn.callback import FitCallback
+from tables import USEFUL, assert_same_fit, kept, mixed_table, panel
 
-from skmi import GreedyCMISelector, MutualInfoSelector
+from skmi import GreedyCMISelector, GreedyCMISelectorCV, MutualInfoSelector
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +81,7 @@ def test_gaussian_method_is_equal_to_rounding(client, method):
     assert_same_fit(*fit_both(GreedyCMISelector(4, method=method), frame, [100, 5000]))
 
 
-class KillAWorker:
+class KillAWorker(FitCallback):
     def __init__(self, client):
         self.client, self.killed = client, []
 
@@ -139,7 +140,7 @@ def test_odd_columns(rng):
 
 
 def test_identifiers_past_the_survey_do_not_reveal_the_order(monkeypatch):
-    monkeypatch.setattr("skmi._tables.survey._MOST_LEVELS", 300)
+    monkeypatch.setattr("skmi._encoding.survey._MOST_LEVELS", 300)
     frame = pd.DataFrame({"id": [f"u{i}" for i in range(1100)], "y": np.arange(1100) >= 1000})
     with pytest.warns(UserWarning, match="'id': identifiers"):
         lazy, _ = fit_both(MutualInfoSelector(), frame, [500, 1000])
@@ -203,3 +204,75 @@ def test_set_output_computes_the_kept_columns_with_their_types():
     found = selector.fit(lazy, targets["continuous"].round(1).astype(str)).transform(lazy)
     assert selector.target_type_ == "continuous"
     pd.testing.assert_frame_equal(found, lazy[selector.get_feature_names_out().tolist()].compute())
+
+
+SHUFFLES = {
+    "merge": lambda f: f.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(50)}), npartitions=3), on="key", broadcast=False
+    ),
+    "set_index": lambda f: f.set_index("noise", drop=False),
+    "shuffle": lambda f: f.shuffle("key"),
+    "sort_values": lambda f: f.sort_values("key"),
+    "repartition": lambda f: f.repartition(partition_size="100kB"),
+}
+
+
+@pytest.mark.parametrize("name", SHUFFLES)
+@pytest.mark.parametrize("on_workers", [False, True])
+def test_rows_stay_paired_after_a_shuffle(name, on_workers, request, rng):
+    if on_workers:
+        request.getfixturevalue("client")
+    X, targets = mixed_table()
+    frame = X.assign(y=targets["continuous"], w=rng.random(len(X)), key=X.index % 50)
+    lazy, eager = (
+        GreedyCMISelector().fit(table[list(X)], table["y"] > 1, table["w"] + 1)
+        for table in (SHUFFLES[name](dd.from_pandas(frame, npartitions=5)), frame)
+    )
+    assert_same_fit(lazy, eager, 1e-3)
+
+
+def test_types_are_read_as_in_memory(rng):
+    day = rng.integers(900, size=900)
+    frame = pd.DataFrame({"day": (np.datetime64("2020-01-01") + day).astype(object)})
+    frame["y"] = pd.Categorical(day // 60 * 7 + 100)
+    lazy, eager = (
+        MutualInfoSelector().fit(f[["day"]], f["y"])
+        for f in (dd.from_pandas(frame, npartitions=3), frame)
+    )
+    assert (lazy.target_type_, lazy.is_categorical_.tolist()) == ("categorical", [False])
+    assert_same_fit(lazy, eager)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        MutualInfoSelector,
+        GreedyCMISelector,
+        GreedyCMISelectorCV,
+        lambda: GreedyCMISelector(3, method="cmim"),
+    ],
+)
+@pytest.mark.parametrize("rows", ["grouped", "copied"])
+def test_units_that_span_partitions(make, rows, rng):
+    X, y, groups = panel(rng)
+    frame = pd.DataFrame(X).add_prefix("c").assign(y=y, g=groups.astype(str))
+    if rows == "copied":
+        frame = frame.drop_duplicates("g").iloc[rng.integers(150, size=900)]
+    lazy, eager = (
+        make().fit(f[list(frame)[:10]], f["y"], groups=f["g"] if rows == "grouped" else None)
+        for f in (partitioned(frame, [300, 700]), frame)
+    )
+    assert_same_fit(lazy, eager, 1e-3)
+
+
+@pytest.mark.parametrize("target", ["several", "censored", "series"])
+def test_other_targets_and_groups_of_columns(kind, target, rng):
+    X = rng.normal(size=(2000, 5))
+    y, noise = X[:, 0] + X[:, 2] + rng.normal(size=2000), rng.normal(size=2000)
+    y = {
+        "several": np.c_[noise, y],
+        "censored": np.rec.fromarrays([noise > 0, y]),
+        "series": y + noise.cumsum(),
+    }[target]
+    selector = kind(feature_groups={"g": [0, 1]}, time_ordered=target == "series")
+    assert kept(selector.fit(da.from_array(X, chunks=(700, 5)), y)) == {"x0", "x1", "x2"}

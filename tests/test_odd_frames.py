@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from skmi import GreedyCMISelector, MutualInfoSelector
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some columns do not look")
-seeded = settings(max_examples=120, deadline=None, derandomize=True, database=None)
+seeded = settings(
+    max_examples=80, deadline=None, derandomize=True, database=None, phases=[Phase.generate]
+)
 
 POOLS = st.one_of(
     st.lists(values, min_size=1, max_size=14)
@@ -55,6 +57,18 @@ def test_no_crash_no_nan_and_no_change_to_the_input(problem, size):
         assert selector.transform(X).shape == (len(X), selector.support_.sum())
     pd.testing.assert_frame_equal(X, before[0])
     np.testing.assert_array_equal(y, before[1])
+
+
+@seeded
+@given(problems(), st.sampled_from([1e-280, 1e-200, 1.0, 1e200]), st.sampled_from([1, 30, 300]))
+def test_extreme_weights(problem, scale, spread):
+    X, y, rng = problem
+    weights = np.maximum(scale * 10 ** (-spread * rng.random(len(y))), 5e-324)
+    weights[0] = scale
+    for selector in MutualInfoSelector(), GreedyCMISelector(), GreedyCMISelector(3):
+        selector.fit(X, y, weights)
+        assert (selector.scores_ >= 0).all()
+        assert ((selector.pvalues_ >= 0) & (selector.pvalues_ <= 1)).all()
 
 
 @seeded

@@ -14,12 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from tables import mixed_table
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import skmi
-from skmi import GreedyCMISelector
+from skmi import FeatureRankingDisplay, GreedyCMISelector, SelectionPathDisplay
 
 X, TARGETS = mixed_table(60_000)
 
@@ -64,7 +65,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted(rng):
     table, y = rng.normal(size=(20_000, 400)), rng.integers(100, size=20_000)
     selector, timer = (
         GreedyCMISelector(400),
-        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)),
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)),
     )
     timer.start()
     with pytest.raises(KeyboardInterrupt):
@@ -87,6 +88,23 @@ def test_pickles_hold_plain_state_and_no_rows(kind):
 )
 def test_selectors_stored_by_releases_open_whole(path):
     for selector, summary, names in pickle.loads(path.read_bytes()):
-        np.testing.assert_equal(selector.summary(), summary)
+        np.testing.assert_equal({key: selector.summary()[key] for key in summary}, summary)
+        assert repr(selector) == repr(clone(selector))
+        assert FeatureRankingDisplay.from_estimator(selector).score_bars_
+        assert not hasattr(selector, "path_") or SelectionPathDisplay.from_estimator(selector).bars_
         assert list(selector.set_output(transform="pandas").transform(X)) == names
         assert selector.fit(X[:2000], TARGETS["binary"][:2000]).support_.any()
+
+
+def test_threads_are_as_many_as_scikit_learn_would_take():
+    code = "from skmi._tables.threads import Threads; print(Threads().count)"
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"1"
+
+
+def test_a_fit_never_touches_the_limit_on_blas():
+    """It could not put the limit back safely if another one began or ended meanwhile."""
+    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+        before, fit = threadpool_info(), pool.submit(scores)
+        while not fit.done():
+            assert threadpool_info() == before

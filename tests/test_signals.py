@@ -59,7 +59,7 @@ def test_one_signal_among_noise(kind, make, rng):
 
 @pytest.mark.parametrize("columns", ["labels", "numbers"])
 def test_exclusive_or_among_500_columns(columns, rng):
-    X = rng.normal(size=(2000, 500))
+    X = rng.normal(size=(1800, 500))[:, ::-1]
     y = (X[:, 123] > 0) ^ (X[:, 456] > 0) ^ (rng.random(len(X)) < 0.1)
     selector = GreedyCMISelector().fit(np.where(X > 0, "a", "b") if columns == "labels" else X, y)
     assert kept(selector) == {"x123", "x456"}

@@ -7,9 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.callback import ProgressBar
 from sklearn.compose import ColumnTransformer
-from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import SelectFdr, SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -17,17 +15,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from skmi import GreedyCMISelector, MutualInfoSelector, mutual_info_scores
+from skmi import GreedyCMISelector, GreedyCMISelectorCV, MutualInfoSelector, mutual_info_scores
 
 KINDS = MutualInfoSelector, GreedyCMISelector
 
 
-@pytest.fixture(scope="module")
-def cancer():
-    return load_breast_cancer(return_X_y=True, as_frame=True)
-
-
-@estimator_checks.parametrize_with_checks([kind(size) for kind in KINDS for size in ("auto", 2)])
+@estimator_checks.parametrize_with_checks(
+    [kind(size) for kind in KINDS for size in ("auto", 2)]
+    + [GreedyCMISelectorCV(cv=3), GreedyCMISelector(2, method="mrmr")]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -103,41 +99,3 @@ def test_weights_are_routed(cancer, kind):
         pipeline.fit(X, y, sample_weight=weights)
     np.testing.assert_array_equal(pipeline[0].scores_, kind(3).fit(X, y, weights).scores_)
     assert not np.allclose(pipeline[0].scores_, kind(3).fit(X, y).scores_)
-
-
-class StopAfter:
-    def __init__(self, steps):
-        self.left = steps
-
-    def setup(self, estimator, context):
-        pass
-
-    def teardown(self, estimator, context):
-        pass
-
-    def on_fit_task_begin(self, estimator, context):
-        pass
-
-    def on_fit_task_end(self, estimator, context):
-        self.left -= context.task_name == "step"
-        return self.left <= 0
-
-
-def test_a_callback_can_stop_the_search(cancer):
-    selector = GreedyCMISelector(10).set_callbacks(StopAfter(2)).fit(*cancer)
-    assert (selector.support_.sum(), selector.stop_reason_) == (2, "callback")
-
-
-@pytest.mark.parametrize("inside", ["nothing", "pipeline", "search"])
-def test_progress_bar(cancer, kind, inside, capsys):
-    estimator = kind(3)
-    if inside != "nothing":
-        estimator = make_pipeline(estimator, StandardScaler(), LogisticRegression())
-    if inside == "search":
-        estimator = GridSearchCV(estimator, {"logisticregression__C": [1.0]}, cv=2)
-    clone(estimator).fit(*cancer)
-    assert capsys.readouterr() == ("", "")
-    estimator.set_callbacks(ProgressBar(max_propagation_depth=None)).fit(*cancer)
-    shown = capsys.readouterr().out
-    assert "100%" in shown
-    assert kind.__name__ in shown

@@ -73,11 +73,15 @@ class Units:
             part = replace(part, rows=order if part.rows is None else part.rows[order])
         return part, part.used(part.weights)
 
+    def _scaled(self, weights: Array) -> Array:
+        """A weight that is lost in rounding beside the largest would only underflow later."""
+        return np.maximum(weights / self.largest, 1e-12) * self.scale
+
     def attach(self, block: Block, part: Part, unit_weights: Array | None, first_row: int) -> None:
         if unit_weights is not None and not self.is_uniform:
-            block.weights = block.squares = part.used(part.weights) / self.largest * self.scale
+            block.weights = block.squares = self._scaled(part.used(part.weights))
             if self.sampling.is_weighted:
-                block.squares = block.weights * (unit_weights / self.largest * self.scale)
+                block.squares = block.weights * self._scaled(unit_weights)
         if not self.sampling.n_units:
             return
         units = self.group_numbers(part) if self.groups else np.zeros(part.n_rows, np.intp)

@@ -77,8 +77,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
         raise ValueError(f"sample_weight has {len(weights):,} entries, but X has {n_rows:,} rows.")
     if n_bad := int((~np.isfinite(weights) | (weights < 0)).sum()):
         raise ValueError(f"sample_weight has {n_bad:,} negative, infinite or missing entries.")
-    if weights.max() > 1e290:
-        raise ValueError("sample_weight has entries too large to add up. Scale them down.")
+    if weights.any() and not 1e-290 < weights.max() < 1e290:
+        raise ValueError("The largest sample_weight must be from 1e-290 to 1e290. Scale them.")
     return weights
 
 

@@ -9,6 +9,7 @@ from .forms import evidence
 FIRST, SECOND, START, SIZE, BLOCK, IS_PAIR = range(6)
 COST, EXTRA_DOF, INFLATION, MARGIN = range(4)
 TERM, VIEW, EXPLAINED, ROWS_LEFT, DOF, EVIDENCE, N_NEW = range(7)
+_TIE = 1e-6  # copies may differ by rounding, and the earlier must win
 
 
 @helper
@@ -155,12 +156,13 @@ def forward_search(
             is_barred = np.isnan(promise[new]) or (n_new == 2 and np.isnan(promise[second]))
             if n_picked >= forced.size and (is_barred or n_picked + n_new > most):
                 continue
-            if best < 0 or found / prices[t, MARGIN] > last[best, EVIDENCE] / prices[best, MARGIN]:
+            rival = last[best, EVIDENCE] / prices[best, MARGIN]
+            if best < 0 or found / prices[t, MARGIN] > rival + _TIE * abs(rival):
                 best = t
             if second < 0:  # past the evidence, what a column showed earlier counts as well
                 shown[new] = max(shown[new], found)
                 prior = trust * max(shown[new], 0.0) ** 0.5 * max(block[0], 0.0) ** 0.25
-                if found + prior > merit:
+                if fallback < 0 or found + prior > merit + _TIE * abs(merit):
                     fallback, merit = t, found + prior
 
         if refinement >= 0:

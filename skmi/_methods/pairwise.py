@@ -17,7 +17,7 @@ from .compact import compacted
 from .problem import Problem
 
 CRITERIA = "mrmr", "jmi", "cmim"
-_N_BINS = 9  # the tables of two numbers and the target must stay filled
+_MOST_BINS, _ROWS_PER_CELL = 9, 20  # the table of two numbers and the target must stay filled
 _SMALL_TABLE = 1e6  # values; below it, one pass costs less than choosing what to leave out
 
 
@@ -34,7 +34,8 @@ class PairwiseMethod:
         )
         schema, self._target = problem.schema, problem.target.columns[0]
         self.is_categorical = ~schema.ordered[: schema.n_features]
-        self._table, self._sizes = compacted(problem, _N_BINS)
+        n_bins = int(np.clip((schema.n / _ROWS_PER_CELL) ** (1 / 3), 3, _MOST_BINS)) | 1
+        self._table, self._sizes = compacted(problem, n_bins)
         self._is_wide = (schema.n_exact > 0) & ~schema.ordered
         self._relevance = self._information(np.arange(schema.n_features), (), self._target)
         self._running = (

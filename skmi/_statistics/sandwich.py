@@ -136,7 +136,7 @@ def _test_functions(table: Table, design: Design, every: list[_Sides]) -> list[V
             (variance**2).sum() / schema.n**2,
         )
         floor = (
-            np.prod(floors / schema.n / np.maximum(sides.ranks, 1))
+            np.prod(np.maximum(floors / schema.n / sides.ranks, [1, 0]))
             if schema.sampling.is_weighted
             else 1.0
         )

@@ -26,6 +26,9 @@ class Threads:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown()
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Threads, (self.count,)
+
     def map(self, function: Callable[[Any], T], items: Sequence[Any], work: float) -> list[T]:
         """The results in order, for about `work` nanoseconds in all.
 

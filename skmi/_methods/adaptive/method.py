@@ -193,7 +193,7 @@ class AdaptiveMethod:
                 )
             else:
                 passes, verdict = self.decisive[first] <= needed, self._alone(first)
-                if not passes and hypothesis.levels is None:
+                if not passes and self.counter.is_countable[hypothesis.columns].all():
                     passes, verdict = self._test(
                         hypothesis, needed, pick.term.cost + views[pick.view, 3]
                     )
@@ -398,7 +398,7 @@ class AdaptiveMethod:
         )
         for feature, (_, verdict) in self._rejected.items():
             if verdict.pvalue > tests.pvalue[feature]:
-                tests.put(feature, min(verdict.gain, tests.score[feature]), *verdict[:3])
+                tests.put(feature, tests.score[feature] * (verdict.pvalue < 0.05), *verdict[:3])
         tests.score = np.minimum(
             tests.score, max((problem.target.entropy or np.inf) - sum(s.score for s in path), 0)
         )

@@ -135,9 +135,9 @@ class GaussianMethod:
                 f"one has {n_values:,}. Use method='adaptive'."
             )
         tests, decisive = self._tests(path, candidates) if path else (self.marginal, self.decisive)
-        needed, picked = level(len(path)), [step.feature for step in path]
+        needed, picked = level(0 if insist else len(path)), [step.feature for step in path]
         passes = candidates & (decisive <= needed) & (tests.dof > 0)
-        merit = np.where(passes, tests.score, -decisive)
+        merit = np.where(passes | (self._referee is None), tests.score, -decisive)
         for j in np.lexsort((-tests.score, -merit, tests.dof == 0, ~passes, ~candidates)).tolist():
             if not (insist or passes[j]):
                 break

@@ -1,0 +1,127 @@
+"""A column that only echoes the selected ones stays out, and scores mean what they say."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import assert_rare, kept, mixed_table
+
+from skmi import GreedyCMISelector, g_test
+
+
+def test_close_copies_stay_out():
+    def alarm(rng):
+        x, *noise = rng.normal(size=(12, 3000))
+        X = np.array([x, *(x + 0.03 * own for own in noise[1:])]).T
+        return kept(GreedyCMISelector().fit(X, x + 0.03 * noise[0])) != {"x0"}
+
+    assert_rare(alarm, 20)
+
+
+CAUSES = {
+    "steep": (1, lambda z: 30 * z[0]),
+    "wavy": (1, lambda z: np.sin(5 * z[0])),
+    "a wave of a sum": (2, lambda z: np.sin(2 * z.sum(axis=0))),
+    "a product of three": (3, lambda z: z.prod(axis=0)),
+}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_a_common_cause(cause, rng):
+    def pvalue(rng, link):
+        z, (e, f) = rng.normal(size=(CAUSES[cause][0], 1500)), 0.5 * rng.normal(size=(2, 1500))
+        return g_test(CAUSES[cause][1](z) + e, CAUSES[cause][1](z) + f + link * e, z.T).pvalue
+
+    assert_rare(lambda rng: pvalue(rng, 0) < 0.05, 25)
+    assert pvalue(rng, 0.5) < 1e-3
+
+
+def test_a_total_of_skewed_parts():
+    def alarm(rng):
+        parts = rng.lognormal(size=(3000, 2))
+        return g_test(*(parts.sum(axis=1) + 0.3 * rng.normal(size=(2, 3000))), parts).pvalue < 0.05
+
+    assert_rare(alarm, 25)
+
+
+def test_given_a_thousand_levels():
+    def alarm(rng):
+        shop = rng.integers(1000, size=8000)
+        level = 2 * rng.normal(size=1000)[shop]
+        X = pd.DataFrame(level[:, None] + rng.normal(size=(8000, 4))).add_prefix("c")
+        y = level + 0.2 * X["c0"] + rng.normal(size=8000)
+        found = kept(GreedyCMISelector(include="shop").fit(X.assign(shop=pd.Categorical(shop)), y))
+        assert "c0" in found
+        return len(found) > 2
+
+    assert_rare(alarm, 15)
+
+
+def test_a_town_fixes_the_county(kind, rng):
+    town = np.arange(1000).repeat(10)
+    X = pd.DataFrame({"town": pd.Categorical(town), "noise": rng.normal(size=10_000)})
+    assert kept(kind(alpha=0.001).fit(X, town % 100)) == {"town"}
+
+
+def test_a_thousand_integer_codes(rng):
+    code = rng.integers(1000, size=30_000)
+    y = rng.random(1000)[code] > 0.5
+    assert kept(GreedyCMISelector(1).fit(np.c_[y + 2 * rng.normal(size=len(y)), code], y)) == {"x1"}
+
+
+@pytest.mark.parametrize("as_levels", [False, True])
+def test_a_stand_in_for_later_picks_is_dropped(as_levels, rng):
+    a, b, e, f = rng.integers(3, size=(4, 5000)) if as_levels else rng.normal(size=(4, 5000))
+    X, y = np.c_[a + b + (e > 1 if as_levels else 0.5 * e), a, b], a + b + f
+    assert GreedyCMISelector(1).fit(X, y).selection_order_.tolist() == [0]
+    assert kept(GreedyCMISelector().fit(X, y)) == {"x1", "x2"}
+
+
+@pytest.mark.parametrize("target", ["binary", "classes", "continuous"])
+def test_a_score_does_not_change_with_later_picks(target):
+    X, targets = mixed_table()
+    short, *longer = (GreedyCMISelector(k).fit(X, targets[target]).path_ for k in (3, 7, "auto"))
+    for path in longer:
+        np.testing.assert_allclose(path["score"][:3], short["score"], rtol=1e-3)
+
+
+def test_a_pair_is_judged_and_reported_as_one(rng):
+    X = rng.normal(size=(3000, 8))
+    path = (
+        GreedyCMISelector(threshold=0.3)
+        .fit(X, X[:, 0] * X[:, 1] + 0.3 * rng.normal(size=3000))
+        .path_
+    )
+    assert sorted(path["feature"]) == ["x0", "x1"]
+    assert path["score"].sum() > 0.9
+    assert path["score"].min() > 0.1
+    assert path["pvalue"].max() < 1e-9
+
+
+def test_a_spread_after_a_mean(rng):
+    X = rng.normal(size=(3000, 8))
+    path = (
+        GreedyCMISelector().fit(X, 3 * X[:, 0] + np.exp(X[:, 1] / 3) * rng.normal(size=3000)).path_
+    )
+    assert path["feature"].tolist() == ["x0", "x1"]
+    assert path["score"][1] > 0.02
+
+
+def test_the_gaussian_method_puts_evidence_before_chance(rng):
+    x = rng.normal(size=1000)
+    X = pd.DataFrame({"levels": pd.Categorical(rng.integers(100, size=1000)), "x": x})
+    assert kept(
+        GreedyCMISelector(1, method="gaussian").fit(X, 0.2 * x + rng.normal(size=1000))
+    ) == {"x"}
+
+
+def test_a_leak_is_named_and_an_identifier_is_none(kind, recwarn):
+    X, targets = mixed_table()
+    kind().fit(X.assign(id=X.index.astype(str) + "u"), targets["binary"])
+    assert not [w for w in recwarn if "leak" in str(w.message)]
+    leaks = {
+        "binary": np.where(targets["binary"], "moved", None),
+        "continuous": np.exp(targets["continuous"]),
+    }
+    for target, leak in leaks.items():
+        with pytest.warns(UserWarning, match="^'cancel_reason': .*leak"):
+            kind().fit(X.assign(cancel_reason=leak), targets[target])
