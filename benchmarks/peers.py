@@ -1,7 +1,7 @@
 """One adapter per selector. Each returns (seconds, megabytes), or None if it cannot take the table.
 
-Peers get their input ready-made, and the preparation is not timed: gaps filled, text as codes, and
-for fast-select, bins. skmi starts from the user's container.
+skmi starts from the user's container. Peers get their input ready-made, and for a frame with text
+speed.py adds the time of `as_numbers`, the quickest way there that their users would write.
 """
 
 import shutil
@@ -29,11 +29,24 @@ def is_regression(y):
 def as_numbers(X):
     if isinstance(X, np.ndarray) or scipy.sparse.issparse(X):
         return X
-    frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
+    if not isinstance(X, pd.DataFrame):
+        import polars
+        import polars.selectors as cs
+
+        return (
+            X.with_columns(cs.string().cast(polars.Categorical).to_physical())
+            .fill_null(0)
+            .to_numpy()
+        )
+    frame = X
     numeric = pd.api.types.is_numeric_dtype
     return np.column_stack(
-        [c.fillna(c.median()) if numeric(c) else pd.factorize(c)[0] for _, c in frame.items()]
-    ).astype(float)
+        [c.fillna(c.mean()) if numeric(c) else pd.factorize(c)[0] for _, c in frame.items()]
+    ).astype(float, copy=False)
+
+
+def deciles(values):
+    return np.digitize(values, np.unique(np.quantile(values, np.arange(1, 10) / 10)), right=True)
 
 
 def on_a_sample(run, X, most_values):
@@ -44,7 +57,7 @@ def on_a_sample(run, X, most_values):
 
 
 def skmi(selector, X, y):
-    return measure(lambda: selector.fit(X, y), budget=4)
+    return measure(lambda: selector.fit(X, y), budget=1.5)
 
 
 def sklearn_mi(X, y):
@@ -75,7 +88,7 @@ def mrmrs(X, y):
 def fastcan(X, y):
     from fastcan import FastCan
 
-    several = not is_regression(y) and y.max() > 1
+    several = y.ndim == 1 and not is_regression(y) and y.max() > 1
     target = np.eye(y.max() + 1)[y][:, 1:] if several else y.astype(float)
     selector = FastCan(min(PICKS, X.shape[1]), verbose=0)
     return measure(partial(selector.fit, np.asfortranarray(X, float), target))
@@ -85,15 +98,12 @@ def fast_select(X, y):
     """Its time grows with the square of the columns, so a sample gives a lower bound."""
     from fast_select import mRMR
 
-    def binned(values):
-        return np.digitize(values, np.quantile(values, np.arange(1, 10) / 10))
-
     def run(part):
-        codes, selector = np.apply_along_axis(binned, 0, part), mRMR(min(PICKS, part.shape[1]))
+        codes, selector = np.apply_along_axis(deciles, 0, part), mRMR(min(PICKS, part.shape[1]))
         selector.fit(codes[:100], target[:100])
         return measure(lambda: selector.fit(codes, target), most=1)
 
-    target = binned(y) if is_regression(y) else y
+    target = deciles(y) if is_regression(y) else y
     return on_a_sample(run, X, min(max(5e6, PICKS * len(X)), 1000 * len(X)))
 
 
@@ -111,6 +121,13 @@ def pybnesian(X, y):
         lambda: [test.mi(x, "y", names[:size]) for size in sizes for x in names[-5:]], most=2
     )
     return seconds / (5 * len(sizes)) * min(PICKS, X.shape[1]) * X.shape[1], np.nan
+
+
+def lightgbm(X, y):
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    model = (LGBMRegressor if is_regression(y) else LGBMClassifier)(verbose=-1)
+    return measure(lambda: model.fit(X, y), budget=1)
 
 
 def run_praznik(name, X, y, runs):
@@ -142,6 +159,10 @@ OWN = {
     "skmi greedy": partial(skmi, GreedyCMISelector(PICKS)),
     "skmi greedy, auto": partial(skmi, GreedyCMISelector()),
     "skmi Gaussian": partial(skmi, GreedyCMISelector(PICKS, method="gaussian")),
+    **{
+        f"skmi {m}": partial(skmi, GreedyCMISelector(PICKS, method=m))
+        for m in ("cmim", "jmi", "mrmr")
+    },
 }
 RANKERS = "mutual_info_*", "chi2", "praznik MIM"
 TAKES_SPARSE = "mutual_info_*", "chi2"
@@ -150,8 +171,12 @@ TAKES_SPARSE = "mutual_info_*", "chi2"
 def installed_peers():
     peers = {"mutual_info_*": sklearn_mi, "chi2": sklearn_chi2}
     peers |= {
-        f.__name__: f for f in (mrmrs, fastcan, fast_select, pybnesian) if find_spec(f.__name__)
+        f.__name__: f
+        for f in (mrmrs, fastcan, fast_select, pybnesian, lightgbm)
+        if find_spec(f.__name__)
     }
     if has_praznik():
-        peers |= {f"praznik {n}": partial(praznik, n) for n in ("MIM", "CMIM", "JMI", "CMI")}
+        peers |= {
+            f"praznik {n}": partial(praznik, n) for n in ("MIM", "CMIM", "JMI", "MRMR", "CMI")
+        }
     return peers

@@ -1,6 +1,6 @@
 # Time one of praznik's selectors: Rscript praznik.R FILE ROWS COLUMNS SELECTOR PICKS WHOLE RUNS
 # FILE holds the columns and then the target, as doubles.
-# Prints seconds, peak megabytes and the picks.
+# Prints seconds, peak megabytes the picks and their scores.
 args <- commandArgs(TRUE)
 n <- as.integer(args[2])
 p <- as.integer(args[3])
@@ -22,9 +22,9 @@ invisible(gc())
 cat("5", file = "/proc/self/clear_refs")
 before <- kilobytes("VmRSS")
 times <- c()
-while (length(times) < as.integer(args[7]) && sum(times) < 2) {
+while (length(times) < as.integer(args[7]) && sum(times) < 1) {
   start <- Sys.time()
-  found <- select(X, y, k = as.integer(args[5]), threads = 0)
+  found <- if (args[4] == "miMatrix") list(matrix = select(X)) else select(X, y, k = as.integer(args[5]))
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
-cat(min(times), (kilobytes("VmHWM") - before) / 1024, found$selection - 1)
+cat(min(times), (kilobytes("VmHWM") - before) / 1024, found$selection - 1, found$score)

@@ -26,7 +26,7 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skmi import GreedyCMISelector
+from skmi import GreedyCMISelector, GreedyCMISelectorCV
 
 SIZES = 3, 5, 10, PICKS
 
@@ -59,6 +59,7 @@ def selections(X, y):
         "auto, fdr",
         GreedyCMISelector(correction="fdr", n_jobs=1).fit(X, y).selection_order_,
     )
+    yield "skmi", "cv", GreedyCMISelectorCV(n_jobs=1).fit(X, y).selection_order_
     yield "all", "all", range(X.shape[1])
     numbers, categorical = as_numbers(X), (X.dtypes == "category").to_numpy()
     for name, rank in installed_rankings().items():

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
-from peers import PICKS, has_praznik, is_regression, run_praznik
+from peers import PICKS, deciles, has_praznik, is_regression, run_praznik
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
 
@@ -15,10 +15,6 @@ def _target_encoded(X, y, categorical):
     for j in np.flatnonzero(categorical):
         X[:, j] = pd.Series(y).groupby(X[:, j]).transform("mean")
     return X
-
-
-def _binned(values):
-    return np.digitize(values, np.unique(np.quantile(values, np.arange(1, 10) / 10)), right=True)
 
 
 def sklearn(X, y, categorical):
@@ -54,9 +50,9 @@ def fastcan(X, y, categorical):
 
 
 def praznik(name, X, y, categorical):
-    codes = [x if as_is else _binned(x) for x, as_is in zip(X.T, categorical, strict=True)]
-    found = run_praznik(name, np.array(codes, int).T, _binned(y) if is_regression(y) else y, 1)
-    return np.array(found[2:], int)
+    codes = [x if as_is else deciles(x) for x, as_is in zip(X.T, categorical, strict=True)]
+    found = run_praznik(name, np.array(codes, int).T, deciles(y) if is_regression(y) else y, 1)
+    return np.array(found[2 : 1 + len(found) // 2], int)
 
 
 def installed_rankings():

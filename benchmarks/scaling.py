@@ -30,12 +30,27 @@ def sizes_and_threads():
     for selector in MutualInfoSelector(20), GreedyCMISelector(20), GreedyCMISelector():
 
         def seconds(shape, n_jobs=2, selector=selector):
-            return measure(partial(selector.set_params(n_jobs=n_jobs).fit, *floats(*shape)), 5)[0]
+            return measure(partial(selector.set_params(n_jobs=n_jobs).fit, *floats(*shape)), 1)[0]
 
         usual, others = seconds((100_000, 200)), [(1_000_000, 200), (100_000, 2000)]
         rows, columns = (seconds(shape) / usual for shape in others)
         threads = seconds((100_000, 500), 1) / seconds((100_000, 500))
         print(f"{selector}: 10x rows {rows:.1f}, 10x columns {columns:.1f}, threads {threads:.2f}")
+
+
+def other_growth():
+    def seconds(selector, shape, **fit):
+        return measure(partial(selector.fit, *floats(*shape), **fit), 1)[0]
+
+    shape, rows, twenty = (100_000, 200), np.arange(100_000), GreedyCMISelector(20)
+    pairs = {
+        "10x classes": [seconds(twenty, (*shape, k)) for k in (10, 100)],
+        "10x groups": [seconds(twenty, shape, groups=rows % k) for k in (1000, 10_000)],
+        "10x picks": [seconds(GreedyCMISelector(k), (100_000, 500)) for k in (20, 200)],
+        "groups": [seconds(twenty, shape), seconds(twenty, shape, groups=rows // 7)],
+        "weights": [seconds(twenty, shape), seconds(twenty, shape, sample_weight=rows % 7 + 0.5)],
+    }
+    print(*(f"{name}: {a:.2f} to {b:.2f} s" for name, (a, b) in pairs.items()), sep="\n")
 
 
 def start_up():
@@ -80,3 +95,4 @@ if __name__ == "__main__":
         functions(n_rows)
     start_up()
     sizes_and_threads()
+    other_growth()

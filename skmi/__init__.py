@@ -20,7 +20,7 @@ from .plots import (
 )
 from .selectors import GreedyCMISelector, MutualInfoSelector, mutual_info_scores
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "FeatureRankingDisplay",

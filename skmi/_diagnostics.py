@@ -19,7 +19,7 @@ _LEAK_SHARE, _LEAK_NATS, _LEAK_ROWS = 0.95, 2.5, 500  # 2.5 nats is a correlatio
 
 
 def _are_alike(values: Array) -> Array:
-    """For each row of `values`, whether neighbours are more alike than chance or sorting explains."""
+    """For each row of `values`, whether neighbours are more alike than sorting explains."""
     n = values.shape[1]
     lags = *_NEAR_LAGS, max(n // 40, 20)
     *near, far = (((values[:, lag:] - values[:, :-lag]) ** 2).mean(axis=1) for lag in lags)

@@ -26,7 +26,8 @@ def _read_groups(groups: Mapping[Any, Any], names: list[Any]) -> dict[str, list[
         for j in columns:
             if owners.setdefault(j, name) != name:
                 raise ValueError(
-                    f"feature_groups overlap: column {names[j]!r} is in both {owners[j]!r} and {name!r}."
+                    f"feature_groups overlap: column {names[j]!r} is in both "
+                    f"{owners[j]!r} and {name!r}."
                 )
     if (
         clashes := [name for j, name in enumerate(names) if name in found and j not in owners]

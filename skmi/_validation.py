@@ -30,6 +30,13 @@ def _gathered(job: Job, column: Callable[[Part], Any]) -> Array:
     return np.concatenate(job.source.sum(lambda part: [column(part)] if part.raw.n_rows else []))
 
 
+def _numbered(job: Job, column: Callable[[Part], Any]) -> Array:
+    """A column's levels, numbered alike in all the parts."""
+    numbers: dict[Any, int] = {}
+    levels = _gathered(job, lambda part: as_labels(column(part)).objects()).tolist()
+    return np.array([numbers.setdefault(level, len(numbers)) for level in levels])
+
+
 def _balanced_folds(strata: Array, n_folds: int) -> Iterable[tuple[Array, Array]]:
     """Shuffled, so that sorted rows do no harm, and stratified however rare a class is."""
     shuffled = np.random.default_rng(0).permutation(len(strata))
@@ -45,25 +52,11 @@ def make_splits(job: Job, plan: Plan, cv: Any) -> list[tuple[Array, Array]]:
     """A number of folds keeps groups and copied rows together, and series in order."""
     (X, y, _, groups), j = job.given, plan.schema.n_features
     if is_dask(X) or isinstance(cv, int | np.integer):
-        y = _gathered(
-            job,
-            lambda part: (
-                as_labels(part.raw.column(j)).objects()
-                if j in plan.categories
-                else np.zeros(part.raw.n_rows)
-            ),
+        is_class = j in plan.categories
+        X = y = _numbered(
+            job, lambda part: part.raw.column(j) if is_class else np.zeros(part.raw.n_rows)
         )
-        X, groups = (
-            y,
-            None if groups is None else _gathered(job, lambda part: part.groups.objects()),
-        )  # type: ignore[union-attr]
-        firsts: dict[Any, int] = {}
-        y, groups = (
-            own
-            if own is None
-            else np.array([firsts.setdefault((i, v), len(firsts)) for v in own.tolist()])
-            for i, own in enumerate((y, groups))
-        )
+        groups = None if groups is None else _numbered(job, lambda part: part.groups)
     if isinstance(cv, int | np.integer):
         if plan.units.copies:
             groups = _gathered(
@@ -134,8 +127,8 @@ def estimator_scorer(estimator: Any, scoring: Any, job: Job) -> Scorer:
     scorer, (X, y, weights, _) = check_scoring(estimator, scoring), job.given
     if is_dask(X):
         raise TypeError(
-            "An estimator cannot be fitted to the folds of a Dask collection. Leave estimator=None, "
-            "or pass a table in memory."
+            "An estimator cannot be fitted to the folds of a Dask collection. Leave "
+            "estimator=None, or pass a table in memory."
         )
     y = y if hasattr(y, "shape") else as_array(y)
     weights = None if weights is None else _gathered(job, lambda part: part.weights)
@@ -192,7 +185,7 @@ def trace_curve(
     bounds: tuple[int, int],
     on_round: Callable[[], bool],
 ) -> Curve:
-    """Sizes are `growth` times apart. The paths double while the best size is in their last half."""
+    """Sizes are `growth` times apart. Paths double while the best is in their last half."""
     (least, most), curve = bounds, Curve({})
 
     def scored(sizes: list[int]) -> Curve:

@@ -57,7 +57,7 @@ def _hashed(values: Any, salts: Array) -> Array:
 
 def _has_fraction(values: Any) -> Array:
     if isinstance(values, np.ndarray):
-        return (values > np.floor(values)).any(axis=1)
+        return np.count_nonzero(values > np.floor(values), axis=1) > 0
     rows = values.indices[values.data > np.floor(values.data)]
     return np.bincount(rows, minlength=values.shape[0]) > 0
 
@@ -109,18 +109,20 @@ class Fingerprints:
         weights = np.ones(part.n_rows) if part.weights is None else part.weights[rows]
         return Fingerprints(halves.sum(axis=0), halves[0], has_fraction, weights, most)._trimmed()
 
-    def _arrays(self) -> tuple[Array, Array, Array, Array]:
-        return self.whole, self.half, self.has_fraction, self.weights
+    def _arrays(self) -> dict[str, Any]:
+        return {name: own for name, own in vars(self).items() if name != "most"}
 
     def _trimmed(self) -> "Fingerprints":
         if len(self.whole) <= self.most:
             return self
         kept = np.argpartition(self.whole, int(self.most))[: int(self.most)]
-        return Fingerprints(*(array[kept] for array in self._arrays()), most=self.most)
+        return replace(self, **{name: own[kept] for name, own in self._arrays().items()})
 
     def __add__(self, other: "Fingerprints") -> "Fingerprints":
-        joined = map(np.append, self._arrays(), other._arrays())
-        return Fingerprints(*joined, most=self.most)._trimmed()
+        joined: Any = {
+            name: np.append(own, vars(other)[name]) for name, own in self._arrays().items()
+        }
+        return replace(self, **joined)._trimmed()
 
 
 @dataclass(frozen=True)

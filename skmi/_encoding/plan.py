@@ -6,7 +6,7 @@ import numpy as np
 
 from .._input import text
 from .._input.dataset import Reading
-from .._input.raw import Labels, RawTable, is_discrete
+from .._input.raw import RawTable, is_discrete
 from .._input.target import MAX_CLASSES, check_complete, check_values, look_like_classes
 from .._kernels.compile import Array
 from .._settings import FEW_VALUES, RARE_LEVEL, WIDTH
@@ -95,12 +95,13 @@ def _read_target(
 
 def read_columns(survey: Survey, reading: Reading, threads: Threads) -> Columns:
     """Settle each column's type, and warn of text that does not look like categories."""
-    assert survey.sample and survey.weights
+    assert survey.sample
+    assert survey.weights
     n_features, n_rows, summary = len(reading.names), sum(survey.sizes), survey.weights
     # To tell types, a row counts once; but a short table with whole weights may stand for more.
     is_short = summary.whole and n_rows <= FEW_VALUES**2
     per_weight = 1.0 if is_short else n_rows / summary.total / summary.largest
-    categories, parsers, causes = {}, {}, {}
+    categories, parsers, causes = {}, {}, dict[int, str]()
     for j in sorted(survey.levels.keys() | survey.continuous):
         if j >= n_features and reading.parses_text:
             known, parser = _read_target(j, survey, per_weight, reading)
@@ -149,7 +150,7 @@ def _plan_category(
     """The plan, the number of exact codes, and how many of those are common."""
     counts = np.append(known.counts, [0, known.missing]) * per_weight
     order = np.argsort(-counts.astype(np.float32), kind="stable")
-    size = max(np.count_nonzero(np.append(known.counts, known.missing)), 1)
+    size = max(int(np.count_nonzero(np.append(known.counts, known.missing))), 1)
     falling, exact = counts[order[:size]], np.minimum(np.argsort(order), size).astype(np.int32)
     if pools and (size > FEW_VALUES or known.forgotten):
         falling = falling[falling >= RARE_LEVEL - 1e-6]
@@ -185,12 +186,16 @@ def make_plan(columns: Columns, units: Units, reading: Reading) -> Plan:
     recur = n_values <= (n / 10 if sample.n_rows >= units.sampling.n_rows else 0.95 * sample.n_rows)
     may_be_codes = (ordered & columns.edges.whole & recur & (n_values >= WIDTH))[:n_features]
     for j, column in enumerate(sample.columns() if may_be_codes.any() else ()):
-        if j < n_features and may_be_codes[j] and not isinstance(column, Labels):
-            if (values := _whole_values(column, n)) is not None and len(values) < most:
-                rulers[j] = values
+        is_wanted = j < n_features and may_be_codes[j]
+        values = _whole_values(np.asarray(column), n) if is_wanted else None
+        if values is not None and len(values) < most:
+            rulers[j] = values
     event_code = None
     if reading.is_censored:
-        rulers[n_features], seen = np.unique(sample.column(n_features)), categories[n_features + 1]
+        rulers[n_features], seen = (
+            np.unique(np.asarray(sample.column(n_features))),
+            categories[n_features + 1],
+        )
         event_code = int(seen.exact[np.append(seen.known.levels, True).argmax()])
     for j, values in rulers.items():
         n_exact[j], n_common[j] = len(values) + 1, len(values)

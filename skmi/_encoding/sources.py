@@ -82,7 +82,9 @@ def plan_source(source: Source, reading: Reading) -> Plan:
         if prints := source.fingerprints():
             copies = find_copies(prints)
         elif reading.weight_type == "auto" and survey.weights.whole:
-            are_counts = is_table_of_counts(n_rows, columns.n_values)
+            are_counts = (
+                is_table_of_counts(n_rows, columns.n_values) and survey.weights.largest < 2**40
+            )
     return make_plan(
         columns, plan_units(survey, reading, are_counts, copies, source.is_split), reading
     )

@@ -1,7 +1,7 @@
 """Small summaries of parts, which add up to what is needed to code them all alike."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -108,7 +108,7 @@ class Survey:
         sizes = self.sizes + other.sizes
         if not (self.sample and other.sample and self.weights and other.weights):
             known = self if self.sample else other
-            return Survey(**vars(known) | {"sizes": sizes})
+            return replace(known, sizes=sizes)
         levels = self.levels | other.levels
         for j in self.levels.keys() & other.levels.keys():
             levels[j] = self.levels[j].joined(other.levels[j], _MOST_LEVELS)
@@ -178,7 +178,7 @@ def survey_part(part: Part, reading: Reading) -> Survey:
         list(columns.values()),
         2 * len(columns) * part.n_rows,
     )
-    groups = part.groups and LevelCounts.of(part.used(part.groups), None, by_appearance=True)
+    groups = LevelCounts.of(part.used(part.groups), None, True) if part.groups else None
     sample = _thinned(part, part.n_rows if part.n_rows <= ALL_ROWS_UP_TO else SAMPLE_ROWS)
     summary = WeightSummary.of(weights, part.n_rows)
     levels = dict(zip(columns, found, strict=True))

@@ -61,7 +61,8 @@ class Units:
         return self.scale / self.largest
 
     def group_numbers(self, part: Part) -> Array:
-        assert self.groups and part.groups
+        assert self.groups
+        assert part.groups
         return level_lookup(self.groups, part.groups.levels)[part.used(part.groups).codes]
 
     def arranged(self, part: Part) -> tuple[Part, Array | None]:
@@ -107,7 +108,8 @@ def plan_units(
     survey: Survey, reading: Reading, are_counts: bool, copies: Copies | None, by_name: bool
 ) -> Units:
     weights, n_rows, groups = survey.weights, sum(survey.sizes), _effective_groups(survey, reading)
-    assert weights and survey.sample
+    assert weights
+    assert survey.sample
     is_uniform = weights.smallest == weights.largest and copies is None
     if are_counts:
         scale, is_uniform = weights.largest, is_uniform and weights.largest == 1

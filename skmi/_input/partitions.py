@@ -53,7 +53,7 @@ def _alongside(column: Any, name: str, parts: list[Any], X: Any) -> list[Any]:
         return [column] * len(parts)
     if is_dask(column) and np.isnan(column.shape[0]):
         return _blocks(column)
-    sizes = X.chunks[0] if hasattr(X, "chunks") else (np.nan,)
+    sizes: Any = X.chunks[0] if hasattr(X, "chunks") else (np.nan,)
     if np.isnan(sizes).any():
         sizes = dask.compute(*Job(len).over(parts))
     if sum(sizes) != len(column):

@@ -60,8 +60,8 @@ def check_complete(column: Array | Labels, name: str) -> None:
     gaps = column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
     if n_missing := np.count_nonzero(gaps):
         raise ValueError(
-            f"{name} has {n_missing:,} missing value{'s' * int(n_missing > 1)} (NaN, None or null). "
-            "Drop those rows, or fill them in."
+            f"{name} has {n_missing:,} missing value{'s' * int(n_missing > 1)} (NaN, None or "
+            "null). Drop those rows, or fill them in."
         )
 
 

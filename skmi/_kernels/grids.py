@@ -60,7 +60,7 @@ def join_bins(counts: Array, cuts: Array, keep: bool, groups: Array, joined: Arr
 def _measure_grid(
     grid: Array, y_counts: Array, x_counts: Array, is_counted: bool, out: Array
 ) -> None:
-    """`grid` has each row's counts and then their variances. G is left at 0 if it is plainly small."""
+    """Rows of `grid` are counts and variances in turn. A plainly small G is left at 0."""
     n = pearson = trace = trace_of_square = occupied = statistic = chance = 0.0
     for y in range(y_counts.size):
         n += y_counts[y]

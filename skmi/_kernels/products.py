@@ -120,7 +120,7 @@ def write_hats(values: Array, knots: Array, out: Array) -> None:
 def interleave(tile: Array, inverses: Array, out: Array, sums: Array) -> None:
     """Write LANES functions to `out`, which is (rows, LANES), and add their sums to `sums[0]`.
 
-    The functions include the weights, and `sums[1]` gets their squares times the `inverses` of those.
+    The functions include the weights, so `sums[1]` gets their squares times `inverses`.
     """
     for lane in range(LANES):
         row, total, squares = tile[lane], np.float32(0), np.float32(0)

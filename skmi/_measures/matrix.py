@@ -23,7 +23,7 @@ _MOST_CELLS = 2**22
 
 
 def _estimates(schema: Schema, counts: Array, columns: Array, j: int) -> Array:
-    """Rows of the estimates for these columns with column j, and of whether finer grids may tell more."""
+    """Two rows: these columns' estimates with column j, and whether to try finer grids."""
     out = measure_grids(schema, [counts], is_ranked(schema, columns), bool(is_ranked(schema, j)))
     if (at := np.flatnonzero(schema.discrete[columns] & schema.discrete[j])).size:
         g, dof, excess = stratified_g(counts[at, None])
@@ -74,7 +74,7 @@ def information_matrix(X: Any) -> Array:
         keep_apart(raw)
         source = MemorySource(Part(raw, threads=threads), threads)
         table = load_table(source, Reading(column_names(X), weight_type="frequency"))
-        matrix, pairs = np.empty((p, p)), []
+        matrix, pairs = np.empty((p, p)), list[tuple[int, int]]()
 
         def fill(j: int) -> None:
             estimates, wants_finer = _with_earlier(table, j)

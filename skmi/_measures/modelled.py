@@ -70,18 +70,11 @@ def _oriented(x: Variable, y: Variable) -> tuple[Variable, Variable]:
 
 def _method(x: Variable, y: Variable, z: Variable, rows: Rows, threads: Threads) -> AdaptiveMethod:
     """The columns of z are the first features, and those of x the rest."""
-    raw = RawTable(rows.n, 0)
-    for column in (
-        *z.labels,
-        *z.numbers,
-        *x.labels,
-        *_joined(x.labels, rows.n, rows.n / RARE_LEVEL),
-        *x.numbers,
-    ):
+    joint, raw = _joined(x.labels, rows.n, rows.n / RARE_LEVEL), RawTable(rows.n, 0)
+    features: list[Any] = [*z.labels, *z.numbers, *x.labels, *joint, *x.numbers]
+    for column in *features, *(_joined(y.labels, rows.n, WIDTH) or y.labels), *y.numbers:
         raw.append(column)
-    reading = Reading(range(raw.n_columns), time_ordered=rows.time_ordered, parses_text=False)
-    for column in *(_joined(y.labels, rows.n, WIDTH) or y.labels), *y.numbers:
-        raw.append(column)
+    reading = Reading(range(len(features)), time_ordered=rows.time_ordered, parses_text=False)
     keep_apart(raw)
     table = load_table(
         MemorySource(Part(raw, groups=rows.groups, threads=threads), threads), reading

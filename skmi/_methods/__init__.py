@@ -1,11 +1,11 @@
 """Ways to tell what each feature adds to those selected, and what they have in common."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from .._kernels.compile import Array
-from .._statistics.chi2 import Tests
+from .._statistics.chi2 import Tests, chi2_pvalue
 
 Level = Callable[[int], float]  # the p-value that the next pick must reach, after so many
 
@@ -22,6 +22,11 @@ class Step:
     partner: int = -1  # the feature that it interacts with
     is_half: bool = False  # of a pair that came in as one, and shares its test and its score
     by_shape: bool = False  # it moves the target's spread or shape, and not its mean
+
+    def tested(self, statistic: float, dof: float) -> "Step":
+        return replace(
+            self, statistic=statistic, dof=dof, pvalue=float(chi2_pvalue(statistic, dof))
+        )
 
 
 class Method(Protocol):

@@ -22,7 +22,7 @@ _SMALL_TABLE = 1e6  # values; below it, one pass costs less than choosing what t
 
 
 class PairwiseMethod:
-    """A criterion only falls, or has a known ceiling, so most columns need no update at most steps."""
+    """A criterion only falls or has a ceiling, so most columns seldom need an update."""
 
     def __init__(self, problem: Problem, _: Reading, criterion: str) -> None:
         assert isinstance(problem.target, Tabulated)
@@ -67,7 +67,7 @@ class PairwiseMethod:
         return out
 
     def _shared(self, columns: Array, other: int) -> Array:
-        """What the criterion needs of each pair: I(a; b) for mRMR, and I(a, b; target) otherwise."""
+        """For each pair: I(a; b) for mRMR, and I(a, b; target) otherwise."""
         if self.criterion == "mrmr":
             return self._information(columns, (), other)
         return self._information(columns, (other,), self._target) + self._relevance[other]

@@ -26,7 +26,7 @@ from .._tables.table import Block, Table
 
 @dataclass(frozen=True)
 class Features:
-    """What is picked: a column, or a group of them. They are in the order of their first columns."""
+    """What is picked: a column, or a group of them. Their first columns order them."""
 
     owners: Array  # per column
     firsts: Array  # per feature
@@ -100,7 +100,7 @@ class Problem:
     def question(
         self, design: Design, given: Array, candidate: Array | int, outputs: Array | None
     ) -> Question:
-        """`candidate` is some functions, or a column of many levels. No `outputs` mean many classes."""
+        """`candidate` is functions, or a column of many levels. No `outputs` mean many classes."""
         nothing = np.empty(0, np.intp)
         if not isinstance(candidate, np.ndarray):
             return Question(

@@ -55,7 +55,7 @@ def count_tests(
     width: int = WIDTH,
     test: Callable[[Array], Array] = stratified_g,
 ) -> Array:
-    """A `test` on columns of byte codes. `cells` numbers the pairs of `shape` strata and classes."""
+    """A `test` on byte codes. `cells` numbers the pairs of `shape` strata and classes."""
 
     def summer(block: Block) -> Callable[[slice], Array]:
         keys, size = cells(block), (shape[0] * shape[1], width)

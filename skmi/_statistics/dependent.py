@@ -26,17 +26,18 @@ def _form_sums(each: Array) -> Array:
 def test_by_units(
     table: Table, bases: Bases, columns: Array, residuals: Residuals, rank: int
 ) -> Array:
-    """Rows of the statistic, df, p-value, evidence and form; and of how far the variance is inflated.
+    """Rows of the statistic, df, p-value, evidence, form and inflation of the variance.
 
     The residuals must have unit variance.
     """
     schema, n_units = table.schema, table.schema.sampling.n_units
 
     def summer(block: Block) -> Callable[[slice], Array]:
+        assert block.units is not None
         lags = [
             (np.roll(block.units, -lag), own.astype(float))
             for lag, own in enumerate(residuals.by_lag(block))
-        ]  # type: ignore[arg-type]
+        ]
 
         def by_unit(at: Array, k: int) -> Array:
             first, *rest = (

@@ -234,11 +234,11 @@ def residualised(gram: Array, given: Array, own: Array) -> tuple[Array, Array, i
     coefficients[:, given] = -np.einsum("fk,fg->kg", loadings, basis)
     coefficients[np.arange(len(own)), own] += 1
     left = gram[own][:, own] - loadings.T @ loadings
-    return coefficients, left, np.count_nonzero(factor.diagonal() ** 2 > NOVELTY * diagonal)
+    return coefficients, left, int((factor.diagonal() ** 2 > NOVELTY * diagonal).sum())
 
 
 def whitening(covariance: Array, least: float) -> tuple[Array, Array]:
-    """The directions with more than `least` variance, scaled to 1; and the directions as they are."""
+    """The directions with more than `least` variance: scaled to 1, and as they are."""
     if len(covariance) == 1:
         variances, directions = covariance[0], np.ones((1, 1))
     else:

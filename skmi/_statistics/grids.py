@@ -59,7 +59,7 @@ def measure_grids(
     y_ranked: bool,
     sizes: tuple[int, ...] = GRIDS,
 ) -> Grids:
-    """The greatest of several lower bounds, from counts and then their variances, if those differ."""
+    """The greatest of several lower bounds, from counts and then any other variances."""
     counts, squares = (np.ascontiguousarray(tables[i], float) for i in (0, -1))
     n, cuts, each = schema.n, _cuts(sizes), np.arange(len(counts))
     out, moments = np.zeros((len(counts), len(cuts), len(cuts), 7)), np.empty((len(counts), 2, 4))
@@ -161,8 +161,8 @@ def fine_information(table: Table, pairs: Array) -> Array:
         known = {j: (codes, FINE_GRIDS[-1] + 1) for j, codes in zip(ranked, fine, strict=True)}
 
         def count(x: int, y: int) -> Array:
-            sides = [known.get(j) or levels_of(schema, block, j) for j in (y, x)]
-            return np.array([cross_count(*sides[0], *sides[1], w) for w in both_weights(block)])
+            down, across = (known.get(j) or levels_of(schema, block, j) for j in (y, x))
+            return np.array([cross_count(*down, *across, w) for w in both_weights(block)])
 
         return lambda batch: tuple(count(x, y) for x, y in pairs[batch].tolist())
 
@@ -172,9 +172,9 @@ def fine_information(table: Table, pairs: Array) -> Array:
                 schema,
                 list(own[:, None]),
                 is_ranked(schema, pair[:1]),
-                is_ranked(schema, pair[1]),
+                bool(is_ranked(schema, pair[1])),
                 FINE_GRIDS,
-            ).estimate[0]  # type: ignore[arg-type]
+            ).estimate[0]
             for own, pair in zip(counts, pairs[batch], strict=True)
         ]
 

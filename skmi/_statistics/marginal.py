@@ -207,7 +207,7 @@ def refine(table: Table, found: Array, columns: range, j: int) -> None:
 
 def measure_columns(table: Table, bases: Bases, target: Target) -> Marginal:
     """Against several targets, a column counts for the one that it tells most about."""
-    columns, parts = range(table.schema.n_features), []
+    columns, parts = range(table.schema.n_features), list[Array]()
     for part in target.parts:
         assert isinstance(part, Tabulated)
         parts.append(measure_against(table, bases, part, columns, not parts))

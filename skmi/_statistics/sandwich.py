@@ -107,7 +107,7 @@ def _verdict(
         statistic *= max(1 - n_used / n_units, 0.5)
     else:
         statistic = float(wilks_g(statistic / n, n - n_used, *ranks))
-    matched, effective = moment_matched(statistic, dof, *traces, floor)
+    matched, effective = moment_matched(statistic, dof, traces[0], traces[1], floor)
     pvalue = float(chi2_pvalue(matched, effective))
     return Verdict(float(matched / effective * dof), dof, pvalue, max(float(gain), 0.0))
 

@@ -75,7 +75,7 @@ class Classes(Tabulated):
     kind = "categorical"
 
     def __post_init__(self) -> None:
-        self.n_keys, self.rank = len(self.classes), max(np.count_nonzero(self.classes) - 1, 0)
+        self.n_keys, self.rank = len(self.classes), int(np.count_nonzero(self.classes)) - 1
         self.shares = np.maximum(self.classes / self.classes.sum(), 1e-30)
 
     def lookup(self, directions: Array | None = None) -> Array:
@@ -163,7 +163,7 @@ def _write_martingale(
 
 
 class Survival(Tabulated):
-    """The output is the log-rank residual: the event, less the hazard that the row lived through."""
+    """The output is the log-rank residual: the event, less the hazard lived through."""
 
     kind = "censored"
     rank = n_keys = 1
@@ -192,7 +192,7 @@ class Survival(Tabulated):
     def add_outputs_given(
         self, design: Design, bases: Bases, table: Table, model: Array, unbinned: Unbinned | None
     ) -> list[Array]:
-        """The residual of a Cox model. Without it, what moves the censoring would seem to inform."""
+        """A Cox model's residual, or else what moves the censoring would seem to inform."""
         risk, hazard, base = np.zeros((1, design.size)), self.hazard, design.copy()
 
         def derivatives(block: Block, rows: slice) -> tuple[Array, Array]:

@@ -45,7 +45,7 @@ def _sum_batch(block: Block, summer: Callable[[Block], Callable[[slice], T]], ba
 
 
 class DaskTable:
-    """`encode` gives the delayed blocks, with the unbinned values of the columns it is asked for."""
+    """`encode` gives the delayed blocks, with the unbinned values of the given columns."""
 
     def __init__(
         self, schema: Schema, encode: Callable[[set[int]], list[Any]], held: set[int]

@@ -61,8 +61,8 @@ class DenseCodes:
             own = DenseCodes(self.codes[columns])
             return own if len(rows) == self.codes.shape[1] else own.take_rows(rows)
         out = np.empty((len(columns), len(rows)), np.uint8)
-        for own, j in zip(out, columns.tolist(), strict=True):
-            self.codes[j].take(rows, out=own, mode="clip")
+        for into, j in zip(out, columns.tolist(), strict=True):
+            self.codes[j].take(rows, out=into, mode="clip")
         return DenseCodes(out)
 
     def entries(self, columns: Array, wanted: Array) -> tuple[Array, Array, Array, Array | None]:

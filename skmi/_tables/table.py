@@ -95,7 +95,10 @@ def add_up(results: Iterable[Any]) -> Any:
 
 class Table(Protocol):
     schema: Schema
-    n_stored: int  # the values that one pass reads
+
+    @property
+    def n_stored(self) -> int:
+        """The values that one pass reads."""
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
         """`function(block, *args)`, added up over the blocks."""

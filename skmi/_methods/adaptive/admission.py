@@ -70,7 +70,8 @@ class Counter:
     """Stratified G-tests, while the target and the columns are discrete and the strata recur."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._known = problem, {(): stratify(problem.table, [])}
+        self._problem = problem
+        self._known: dict[tuple[int, ...], Strata | None] = {(): stratify(problem.table, [])}
         schema, classes = problem.schema, problem.target.classes
         self._n_classes = (
             0 if classes is None or not schema.sampling.counts_are_rows else len(classes)
@@ -82,7 +83,7 @@ class Counter:
             parent, schema = self._strata(columns[:-1]), self._problem.schema
             strata = parent and parent.split(self._problem.table, columns[-1])
             most = min(schema.n / RARE_LEVEL, 2**21 / WIDTH / self._n_classes)
-            self._known[columns] = strata if strata and len(strata) <= most else None  # type: ignore[assignment]
+            self._known[columns] = strata if strata and len(strata) <= most else None
         return self._known[columns]
 
     def tests(

@@ -64,11 +64,8 @@ def seeded(knowledge: Knowledge, request: Request) -> Knowledge:
         knowledge.working.problem,
         max(request.least, NEW_COLUMNS) + NEW_COLUMNS,
     )
-    best = (
-        best_of(np.where(request.allowed, knowledge.promise, -np.inf), size)
-        if len(working.features) < size
-        else []
-    )
+    best = best_of(np.where(request.allowed, knowledge.promise, -np.inf), size)
+    best = best[: size * (len(working.features) < size)]
     new = sorted({*request.forced, *map(int, best)} - set(working.features.tolist()))
     columns = np.array(problem.features.columns(*new), np.intp)
     forms, terms = (
@@ -116,12 +113,13 @@ def screened(knowledge: Knowledge, path: Path) -> Knowledge:
 
 def _widened(knowledge: Knowledge, path: Path, request: Request, n_sure: int) -> Knowledge:
     """Pairs are looked at once, when single features have run out."""
-    assert knowledge.screen
+    screen = knowledge.screen
+    assert screen
     free, pairs = request.allowed.copy(), []
     free[path.features] = False
     free = free[path.working.problem.features.owners]
     if n_sure + 2 <= request.most and not knowledge.has_seen_pairs:
-        pairs = pair_terms(path, knowledge.screen, free, knowledge.promise, request.bar)
+        pairs = pair_terms(path, screen, free, knowledge.promise, request.bar)
         knowledge = replace(knowledge, has_seen_pairs=True)
     bar = (
         request.bar
@@ -129,8 +127,8 @@ def _widened(knowledge: Knowledge, path: Path, request: Request, n_sure: int) ->
         else min(pick.evidence for pick in path.picks[-3:])
     )
     if knowledge.n_rounds < INTERACTION_ROUNDS:
-        pairs += interaction_proposals(path, knowledge.screen, free, max(bar, request.bar))
-    working = widened(path, knowledge.screen, free, (bar, request.bar), pairs)
+        pairs += interaction_proposals(path, screen, free, max(bar, request.bar))
+    working = widened(path, screen, free, (bar, request.bar), pairs)
     return replace(knowledge, working=working, n_rounds=knowledge.n_rounds + 1)
 
 
@@ -138,7 +136,7 @@ def _sure_part(path: Path, request: Request) -> Path:
     is_sure = [
         pick.evidence > request.bar or pick.features[0] in request.forced for pick in path.picks
     ]
-    return path.head(max(np.flatnonzero(is_sure), default=-1) + 1)
+    return path.head(int(np.flatnonzero(is_sure).max(initial=-1)) + 1)
 
 
 def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:

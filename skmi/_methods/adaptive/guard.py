@@ -144,7 +144,7 @@ class _Builder:
             knots = np.interp(
                 np.arange((len(heights) - 1) * parts + 1), np.arange(len(heights)) * parts, heights
             )
-        hats = self.design.add_hats(self.score(j)[0], knots) if size > 2 else []
+        hats = self.design.add_hats(self.score(j)[0], knots) if size > 2 else knots[:0]
         return np.concatenate([hats if len(hats) else self.score(j), self.gaps(j)])
 
     def add_main_effects(self, columns: list[int], hypothesis: Hypothesis) -> None:

@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._kernels import forward
 from ..._kernels.compile import Array
 from ..._settings import CLOSE, MOST_REJECTIONS, NEAR_MISS, SHAPE_SHARE, SURELY_NEEDED
-from ..._statistics.bases import AS_CURVE, Bases
+from ..._statistics.bases import AS_CURVE
 from ..._statistics.chi2 import (
     Tests,
     chi2_pvalue,
     cost_of,
     evidence_needed,
-    information_of,
-    wilks_g,
 )
 from ..._statistics.marginal import AS_SHAPE
 from ..._statistics.sandwich import Verdict
@@ -25,9 +22,9 @@ from ..problem import Problem
 from .admission import Counter, can_share, modelled_test, shared_tests
 from .explore import Knowledge, explore, screened, seeded
 from .guard import Hypothesis, dependence, nearest
-from .path import Path, Pick, Request, as_tests
+from .path import Path, Pick, Request
 from .proposals import best_of
-from .scores import path_scores
+from .report import put_working_tests, scored_steps, screen_tests
 from .screen import SPREAD
 from .terms import main_term
 
@@ -40,14 +37,14 @@ def _features(path: Sequence[Step]) -> list[int]:
 
 def _steps(pick: Pick, verdict: Verdict | None = None) -> list[Step]:
     """Two for a pair."""
-    test = verdict[:3] if verdict else (0.0, 0.0, None)
-    partners = [
-        pick.term.first + pick.term.second - f if pick.term.second >= 0 else -1
-        for f in pick.features
-    ]
+    term = pick.term
+    partners = {term.first: term.second, term.second: term.first}
+    steps = [Step(f, partner=partners[f], is_half=term.is_pair) for f in pick.features]
+    if verdict is None:
+        return steps
     return [
-        Step(f, 0.0, *test, partner, pick.term.is_pair)
-        for f, partner in zip(pick.features, partners, strict=True)
+        replace(s, statistic=verdict.statistic, dof=verdict.dof, pvalue=verdict.pvalue)
+        for s in steps
     ]
 
 
@@ -95,7 +92,13 @@ class AdaptiveMethod:
         steps = self._admitted(found, picks, len(forced), level)
         if not steps and picks and is_first:  # what was rejected may have hidden others
             return self.propose(path, candidates, most, level, insist)
-        return steps or self._beyond_the_model(forced, candidates, needed)
+        if not forced:
+            return steps or self._by_itself(candidates, needed)
+        return (
+            steps
+            or self._by_counting(forced, candidates, needed)
+            or self._by_shape(forced, candidates, needed)
+        )
 
     def hypotheses(self, path: Path, picks: Sequence[Pick]) -> list[Hypothesis]:
         """That each of these picks adds nothing to those before it."""
@@ -212,60 +215,44 @@ class AdaptiveMethod:
         statistic, dof = self.marginal.statistic[feature], self.marginal.dof[feature]
         return Verdict(statistic, dof, float(chi2_pvalue(statistic, dof)))
 
-    def _beyond_the_model(self, forced: list[int], candidates: Array, level: float) -> list[Step]:
-        """A feature that informs in a way that the model has no term for."""
-        problem, features = self.problem, self.problem.features
-        if not forced:
-            best = best_of(
-                np.where(
-                    candidates & (self.decisive <= level) & (self.decisive < 1),
-                    self.marginal.score,
-                    -np.inf,
-                ),
-                1,
-            )
-            return [
-                Step(f, 0.0, *self._alone(f)[:3], by_shape=problem.target.is_quantity)
-                for f in best.tolist()
-            ]
-        given, single = features.columns(*forced), np.bincount(features.owners) == 1
-        free = np.isin(np.arange(len(features)), forced, invert=True) & (self.marginal.dof > 0)
-        columns = features.firsts[
-            (candidates | np.isin(np.arange(len(features)), list(self._rejected)))
-            & free
-            & single
-            & self.counter.is_countable[features.firsts]
+    def _by_itself(self, candidates: Array, level: float) -> list[Step]:
+        """The ranker's test sees forms that the search has no term for."""
+        passes = candidates & (self.decisive <= level) & (self.decisive < 1)
+        best = best_of(np.where(passes, self.marginal.score, -np.inf), 1).tolist()
+        return [
+            Step(f, by_shape=self.problem.target.is_quantity).tested(*self._alone(f)[:2])
+            for f in best
         ]
-        if columns.size and (counted := self.counter.pvalues(given, columns)):
-            g, dof, pvalues = counted
-            best = np.lexsort((dof - g, pvalues))[0]
-            if pvalues[best] <= level:
-                return [
-                    Step(
-                        int(features.owners[columns[best]]),
-                        0.0,
-                        g[best],
-                        dof[best],
-                        float(chi2_pvalue(g[best], dof[best])),
-                    )
-                ]
-        if problem.target.is_quantity:
-            self.knowledge = screened(self.knowledge, self.model(forced))
-            screen, alone = self.knowledge.screen, problem.alone
-            assert screen
-            spread = screen.evidence[:, [probe.partner for probe in screen.probes].index(SPREAD)]
-            evidence = features.greatest(
-                np.maximum(
-                    spread - cost_of(SHAPE_SHARE),
-                    np.where(alone.form == AS_SHAPE, alone.evidence, -np.inf),
-                )
-            )
-            for feature in best_of(
-                np.where(candidates, evidence, -np.inf), 3, evidence_needed(level) - NEAR_MISS
-            ).tolist():
-                passes, verdict = self._test_shape(forced, feature, level)
-                if passes:
-                    return [Step(feature, verdict.gain, *verdict[:3], by_shape=True)]
+
+    def _by_counting(self, forced: list[int], candidates: Array, level: float) -> list[Step]:
+        """Counts see an interaction with any number of the picks."""
+        features = self.problem.features
+        is_single = np.bincount(features.owners) == 1
+        at = np.flatnonzero(candidates & is_single & self.counter.is_countable[features.firsts])
+        if not (
+            at.size
+            and (found := self.counter.pvalues(features.columns(*forced), features.firsts[at]))
+        ):
+            return []
+        g, dof, pvalues = found
+        best = np.lexsort((dof - g, pvalues))[0]
+        return [Step(int(at[best])).tested(g[best], dof[best])] if pvalues[best] <= level else []
+
+    def _by_shape(self, forced: list[int], candidates: Array, level: float) -> list[Step]:
+        """A column may move the spread or the shape of a quantity, and leave its mean alone."""
+        if not self.problem.target.is_quantity:
+            return []
+        self.knowledge = screened(self.knowledge, self.model(forced))
+        screen, alone = self.knowledge.screen, self.problem.alone
+        assert screen
+        spread = screen.evidence[:, [probe.partner for probe in screen.probes].index(SPREAD)]
+        shape = np.where(alone.form == AS_SHAPE, alone.evidence, -np.inf)
+        evidence = self.problem.features.greatest(np.maximum(spread - cost_of(SHAPE_SHARE), shape))
+        bar = evidence_needed(level) - NEAR_MISS
+        for feature in best_of(np.where(candidates, evidence, -np.inf), 3, bar).tolist():
+            passes, verdict = self._test_shape(forced, feature, level)
+            if passes:
+                return [Step(feature, verdict.gain, *verdict[:3], by_shape=True)]
         return []
 
     def hypothesis(self, given: list[int], feature: int) -> tuple[Pick, Hypothesis] | None:
@@ -318,106 +305,22 @@ class AdaptiveMethod:
         return [step for step in path if step.feature in kept]
 
     def scored(self, path: list[Step]) -> list[Step]:
-        model, features = self.model(_features(path)), self.problem.features
-        gains = dict(
-            zip(model.features, path_scores(model, self.knowledge.inflation).tolist(), strict=True)
+        return scored_steps(
+            self.model(_features(path)), path, self.counter, self.knowledge.inflation
         )
-        picks = {pick.features[0]: pick for pick in model.picks}
-        steps, given, left = list[Step](), list[int](), self.problem.target.entropy or np.inf
-        is_counted = True
-        for step in path:
-            f, own = step.feature, features.columns(step.feature)
-            if step.pvalue is None and f in picks:
-                test = (picks[f].statistic, picks[f].dof) if given else self._alone(f)[:2]
-                step = replace(
-                    step, statistic=test[0], dof=test[1], pvalue=float(chi2_pvalue(*test))
-                )
-            score = gains.get(f, 0.0) if given else self.marginal.score[f]
-            counted = (
-                self.counter.filled_test(given, own[0]) if is_counted and len(own) == 1 else None
-            )
-            is_counted = counted is not None
-            if (
-                counted
-                and (counted.pvalue <= max(step.pvalue or 0, 1e-4) or not given)
-                and not step.is_half
-            ):
-                step, score = (
-                    replace(
-                        step, statistic=counted.statistic, dof=counted.dof, pvalue=counted.pvalue
-                    ),
-                    counted.gain,
-                )
-            if (
-                given
-                and (step.by_shape or not score)
-                and step.pvalue is not None
-                and step.pvalue < 0.01
-            ):
-                score = max(
-                    score, step.score or (step.statistic - step.dof) / (2 * self.problem.schema.n)
-                )
-            score = min(score, left)
-            left -= score
-            if step.is_half and steps and steps[-1].feature == step.partner:
-                score = (score + steps[-1].score) / 2
-                test = (
-                    steps[-1]
-                    if steps[-1].pvalue is not None and steps[-1].statistic > step.statistic
-                    else step
-                )
-                step = replace(step, statistic=test.statistic, dof=test.dof, pvalue=test.pvalue)
-                steps[-1] = replace(step, feature=step.partner, partner=f, score=score)
-            steps.append(replace(step, score=score))
-            given += own
-        return steps
 
     def given(self, path: list[Step], candidates: Array) -> Tests:
         if not path:
             return self.marginal.take(np.arange(len(candidates)))
-        problem, model = self.problem, self.model(_features(path))
-        tests, working = Tests.blank(len(candidates)), model.working
-        is_outside = candidates.copy()
-        is_outside[working.features] = False
-        if is_outside.any():
+        model, tests = self.model(_features(path)), Tests.blank(len(candidates))
+        if np.count_nonzero(candidates) > np.count_nonzero(candidates[model.working.features]):
             self.knowledge = screened(self.knowledge, model)
-            tests = _screen_tests(problem, self.knowledge, len(model.functions)).take(
-                problem.features.firsts
-            )
-        at = np.flatnonzero(model.last[:, forward.N_NEW] == 1)
-        at = at[np.argsort(model.last[at, forward.EVIDENCE], kind="stable")]
-        at = np.array([t for t in at.tolist() if working.terms[t].second < 0], np.intp)
-        inside, costs = as_tests(working, model.last[at]), working.packed[2][at, forward.COST]
-        pvalues = np.minimum(inside.pvalue * np.exp(costs / 2), 1)
-        tests.put(
-            [working.terms[t].first for t in at],
-            inside.score,
-            inside.statistic,
-            inside.dof,
-            pvalues,
-        )
+            assert self.knowledge.screen
+            tests = screen_tests(model, self.knowledge.screen)
+        put_working_tests(model, tests)
         for feature, (_, verdict) in self._rejected.items():
-            if verdict.pvalue > tests.pvalue[feature]:
+            if verdict.pvalue > tests.pvalue[feature]:  # the guard took away what the search saw
                 tests.put(feature, tests.score[feature] * (verdict.pvalue < 0.05), *verdict[:3])
-        tests.score = np.minimum(
-            tests.score, max((problem.target.entropy or np.inf) - sum(s.score for s in path), 0)
-        )
+        left = (self.problem.target.entropy or np.inf) - sum(step.score for step in path)
+        tests.score = np.minimum(tests.score, max(left, 0))
         return tests
-
-
-def _screen_tests(problem: Problem, knowledge: Knowledge, n_used: int) -> Tests:
-    """Each column's best form against the residual."""
-    assert knowledge.screen
-    screen, n, every = knowledge.screen, problem.schema.n, np.arange(problem.schema.n_features)
-    form, rank, dof = (
-        screen.form[:, 0],
-        len(screen.probes[0].rows),
-        problem.bases.form_dof[:, : len(every)],
-    )
-    explained, own = screen.statistics[form, every] / n, dof[form, every]
-    statistic = wilks_g(explained, n - 1 - n_used, own, rank)
-    pvalues = np.minimum(
-        chi2_pvalue(statistic, own * rank) * np.exp(Bases.costs(dof)[form, every] / 2), 1
-    )
-    scores = np.maximum(information_of(explained, own, rank) - own * rank / (2 * n), 0)
-    return Tests(scores, statistic, own * rank * 1.0, pvalues)

@@ -29,7 +29,7 @@ from .working_set import WorkingSet
 
 
 def best_of(values: Array, size: int, bar: float = -1e29) -> Array:
-    """The places of the greatest values over `bar`, the greatest first, and the earlier of equals."""
+    """The places of the greatest values over `bar`, in order. Ties go to the earlier."""
     at = np.flatnonzero(values > bar)
     if len(at) > 4 * size:
         at = at[values[at] >= np.partition(values[at], -size)[-size]]

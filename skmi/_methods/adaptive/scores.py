@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._settings import ALL_ROWS_UP_TO
+from ..._settings import ALL_ROWS_UP_TO, NOISE_FLOOR
 from ..._statistics.design import Design, combined, orthonormalised
 from ..._statistics.targets import Classes
 from .path import Path
@@ -76,11 +76,9 @@ def discriminant(path: Path, target: Classes) -> Discriminant:
     """Fisher's, with the same covariance in every class."""
     design, basis, means = class_means(path, target)
     loadings = means * np.sqrt(target.shares)
-    loadings *= (
-        min(1, 0.9995 / max(np.linalg.norm(loadings, 2), 1e-9))
-        if path.working.design.whitener is not None
-        else 0.9995
-    )
+    if path.working.design.whitener is not None:  # components are orthonormal only when filtered
+        loadings /= max(float(np.linalg.norm(loadings, 2)), 1.0)
+    loadings *= (1 - NOISE_FLOOR) ** 0.5
     inverse = within_factor(loadings)[1]
     return Discriminant(design, inverse @ basis, inverse @ means)
 

@@ -24,7 +24,7 @@ _INTERACTING_DIRECTIONS = 4
 
 
 class Probe(NamedTuple):
-    """Some lanes: rows of the residuals, times a function of the column `partner` if there is one."""
+    """Some lanes: rows of the residuals, times a function of any `partner` column."""
 
     rows: range
     n_picks: int  # of the prefix whose residuals they are
@@ -199,5 +199,5 @@ def level_means(
         problem.table.sum(_level_sums, problem.schema, columns, residual) if columns else ()
     ):
         means = sums[:-1] / np.maximum(sums[-1], 1e-30)
-        found.append((means, float((means * sums[:-1]).sum()), np.count_nonzero(sums[-1])))
+        found.append((means, float((means * sums[:-1]).sum()), int(np.count_nonzero(sums[-1]))))
     return found

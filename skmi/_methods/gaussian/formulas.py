@@ -74,7 +74,7 @@ def gaussian_tests(cells: Cells, n_tests: int, unbiased: bool) -> tuple[Array, A
     if cells.x and cells.y and not sound.all():  # x that is exactly y is singular, yet informs
         each = np.arange(len(counts))
         parts = (residual_squares(_pooled(cells.moments, each, p)[0]) for p in (cells.x, cells.y))
-        exact = np.logical_and(*((part > 0).all(axis=1) for part in parts))
+        exact = np.all([(part > 0).all(axis=1) for part in parts], axis=0)
         # In a small cell among sound ones, a few repeated rows are the likelier cause.
         alone = np.bincount(cells.test, sound, n_tests)[cells.test] == 0
         sound |= exact & (alone | (counts > 10 * size))

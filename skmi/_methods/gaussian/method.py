@@ -93,11 +93,12 @@ class GaussianMethod:
     def _set_strata(self, strata: Strata) -> None:
         """New cells, for which nothing has been summed yet."""
         self._strata = self._tree = strata
-        self._stratum, self._class = np.arange(len(strata)), np.zeros(len(strata), np.intp)
-        sizes = strata.counts - 1e-9
+        self._stratum: Array = np.arange(len(strata))
+        self._class: Array = np.zeros(len(strata), np.intp)
+        sizes: Array = strata.counts - 1e-9
         if self._has_classes:
             self._tree = strata.split(self.table, self._target)
-            self._stratum, self._class = np.divmod(self._tree.keys, self._tree.size)
+            self._stratum, self._class = np.divmod(np.asarray(self._tree.keys), self._tree.size)
             sizes = np.bincount(self._stratum)
         # Nothing can inform in a stratum of one row or one class, and soon most are such.
         self._varies = sizes[self._stratum] > 1

@@ -143,7 +143,7 @@ def cross_products(
 def _entries(
     block: Block, columns: Array, wanted: Array
 ) -> Iterator[tuple[Array, tuple[Any, ...]]]:
-    """The places of some columns, and their `entries`: first the byte codes, then the exact ones."""
+    """Some columns' places and `entries`: first the byte codes, then the exact ones."""
     is_exact = np.isin(columns, list(block.exact))
     if not is_exact.all():
         yield np.flatnonzero(~is_exact), block.codes.entries(columns[~is_exact], wanted)
