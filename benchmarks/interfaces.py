@@ -1,4 +1,4 @@
-"""Time what speed.py leaves out: other layouts, targets and calls, beside a peer where there is one.
+"""Time what speed.py leaves out: other layouts, targets and calls.
 
 python benchmarks/interfaces.py
 """

@@ -31,7 +31,7 @@ def testable(method: Method) -> Array:
 
 def _why_no_more(problem: Problem, level: float) -> str:
     sampling, entropy = problem.schema.sampling, problem.target.entropy or np.log(2)
-    n = sampling.n if sampling.time_ordered or not sampling.n_groups else sampling.n_groups
+    n = sampling.n_groups if sampling.units_are_groups else sampling.n
     return (
         "too_few_rows" if rows_ran_out(n, problem.target.rank, level, entropy) else "nothing_left"
     )

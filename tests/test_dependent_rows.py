@@ -184,6 +184,16 @@ def test_a_slow_residual_under_a_fast_signal():
     assert_only_the_first(fit)
 
 
+def test_a_small_drift_under_much_noise(kind):
+    def fit(rng):
+        walks, (fast, noise) = series(rng, n=3000)[0], rng.normal(size=(2, 3000))
+        return kind(time_ordered=True).fit(
+            np.c_[fast, walks], fast + noise + np.linspace(0, 1, 3000)
+        )
+
+    assert_only_the_first(fit)
+
+
 def test_interleaved_series(kind):
     def fit(rng):
         X, y = (

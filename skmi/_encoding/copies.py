@@ -80,7 +80,7 @@ def has_identical_rows(part: Part) -> bool:
             if not repeated.size:
                 return False
             if repeated.size < len(hashes) / 16:
-                tied = np.isin(hashes, repeated)
+                tied = np.isin(hashes, repeated, kind="sort")
                 rows, hashes = np.arange(part.raw.n_rows)[rows][tied], hashes[tied]
     return True
 

@@ -137,5 +137,6 @@ def plan_units(
         n_groups,
         min(n_units, MOST_UNITS),
         reading.time_ordered,
+        bool(groups) and not stretch,
     )
     return Units(sampling, weights.largest, scale, is_uniform, copies, by_name, groups, stretch)

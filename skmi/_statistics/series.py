@@ -16,6 +16,17 @@ def _autocovariances(block: Block, residuals: Residuals) -> Array:
     return out
 
 
+def _without_drift(whitener: Array) -> Array:
+    """Less the recent mean, so that no slow drift gets through. A small one hides from an
+    autoregression, and yet any random walk seems to explain it."""
+    full = np.zeros((LONGEST_LAG + 1, LONGEST_LAG + 1))
+    full[:, : len(whitener)] = whitener[np.minimum(np.arange(len(full)), len(whitener) - 1)]
+    for age in range(1, len(full)):
+        full[age, 1 : age + 1] -= full[age].sum() / age
+    full[0] /= 10  # the first row has no past to take off
+    return full
+
+
 def fit_whitener(table: Table, residuals: Residuals) -> Array:
     """An autoregression by Levinson's recursion, of the order that BIC prefers.
 
@@ -34,4 +45,6 @@ def fit_whitener(table: Table, residuals: Residuals) -> Array:
         variances[order] = variances[order - 1] * (1 - partial**2)
     size = 1 + np.argmin(n * np.log(variances) + np.log(n) * np.arange(len(variances)))
     scales = np.sqrt(variances[size - 1] / variances[:size, None])
-    return (filters[:size, :size] * scales).astype(np.float32)
+    whitener = filters[:size, :size] * scales
+    is_long = not table.schema.sampling.units_are_groups
+    return (_without_drift(whitener) if is_long else whitener).astype(np.float32)

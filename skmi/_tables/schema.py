@@ -19,6 +19,7 @@ class Sampling:
     n_groups: int = 0
     n_units: int = 0  # 0 if every row is a unit of its own
     time_ordered: bool = False
+    units_are_groups: bool = False  # and not stretches of a series
 
     @property
     def counts_are_rows(self) -> bool:

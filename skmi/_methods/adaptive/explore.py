@@ -142,6 +142,7 @@ def _sure_part(path: Path, request: Request) -> Path:
 def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:
     """The path that `request` asks for, once a screen has shown nothing that would change it."""
     knowledge, n_sure = replace(seeded(knowledge, request), n_rounds=0), -1
+    settled: set[int] | None = None
     while True:
         path = knowledge.path(request)
         if path.working.problem.schema.sampling.n_units:
@@ -152,6 +153,9 @@ def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:
         kept = path if request.least == request.most else sure  # near misses seldom stay
         if knowledge.screen and knowledge.screened == set(kept.features):
             return knowledge, path
+        if set(sure.features) == settled:  # picks past the evidence hardly move the residual
+            return replace(knowledge, screened=frozenset(kept.features)), path
+        settled = set(sure.features)
         knowledge, before, n_sure = screened(knowledge, kept), n_sure, len(sure.features)
         if n_sure <= before and not _is_outdone(knowledge, kept, request):
             return knowledge, path
