@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from .._sklearn import default_thread_count
 
 T = TypeVar("T")
-_WORTH_A_THREAD = 1e6  # nanoseconds; handing less than this over costs more than it saves
+_WORTH_A_THREAD = 4e6  # nanoseconds; handing less than this over costs more than it saves
 
 
 class Threads:
