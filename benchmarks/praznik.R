@@ -22,7 +22,7 @@ invisible(gc())
 cat("5", file = "/proc/self/clear_refs")
 before <- kilobytes("VmRSS")
 times <- c()
-while (length(times) < as.integer(args[7]) && sum(times) < 1) {
+while (length(times) < as.integer(args[7]) && (length(times) < 2 || sum(times) < 2)) {
   start <- Sys.time()
   found <- if (args[4] == "miMatrix") list(matrix = select(X)) else select(X, y, k = as.integer(args[5]))
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

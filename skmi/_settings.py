@@ -16,7 +16,7 @@ FINE_GRIDS = 15, 31, 63, 127
 WORTH_FINE_GRIDS = 0.02  # nats that the finest coarse grid adds, beyond which finer ones are tried
 
 # The share of a column's alpha that each form gets. The forms overlap, so shares may sum past 1.
-TREND_SHARE = 0.5
+TREND_SHARE = 0.5  # most effects are monotone
 CURVE_SHARE = 0.2
 LEVELS_SHARE = 0.1  # a number's bins or whole values, taken as unordered
 CATEGORY_SHARE = 0.8  # a column with no other main form
@@ -43,14 +43,16 @@ N_NEIGHBOURS = 3  # the selected columns that the guard models richly
 # Budgets
 FUNCTIONS_PER_PICK = 6  # on average; past that, the model takes no more refinements
 NEW_COLUMNS = 12  # that one screen may add to the working set; up to 3 times that on large tables
-NEW_INTERACTIONS = 10
-NEW_LEVEL_TERMS = 3
+NEW_INTERACTIONS = 10  # with free columns, and as many among the picks
+NEW_LEVEL_TERMS = 3  # each takes 30 functions
 SCREEN_VALUES = 1e7  # values read by one screen, unless one pass takes more
 PAIR_WORDS = 2e7  # 64-bit words read by the look at pairs
+COUNTED_COLUMNS = 256  # the most promising, which are counted against all the picks at the end
+BATCH_PICKS = 48  # that are proposed before any is tested; later batches double the path
 MOST_REJECTIONS = 5  # in a row, after which a path's other dependent picks are not tested
 INTERACTION_ROUNDS = 2  # screens, in one search, whose interactions join the working set
 
 # Cross-validation
 PREDICTING_RIDGE_ROWS = 50.0  # picks were chosen for their fit, so their effects need shrinking
 ALIKE_SHARE = 0.002  # of what the best size gains over the worst; sizes within it score alike
-FIRST_LENGTH = 16
+FIRST_LENGTH = 16  # picks; a shorter path would cost hardly less

@@ -24,6 +24,8 @@ from ._search import Search
 from ._settings import ALIKE_SHARE, FIRST_LENGTH
 from ._stop import StopRule
 
+_OWN_GROWTH, _ESTIMATOR_GROWTH = 1.1, 1.7  # between the sizes that are scored; a fit costs more
+
 
 def _gathered(job: Job, column: Callable[[Part], Any]) -> Array:
     assert job.source
@@ -181,11 +183,12 @@ class Curve:
 def trace_curve(
     folds: list[Fold],
     scorer: Scorer,
-    growth: float,
+    is_own: bool,
     bounds: tuple[int, int],
     on_round: Callable[[], bool],
 ) -> Curve:
-    """Sizes are `growth` times apart. Paths double while the best is in their last half."""
+    """Paths double while the best size is in their last half."""
+    growth = _OWN_GROWTH if is_own else _ESTIMATOR_GROWTH
     (least, most), curve = bounds, Curve({})
 
     def scored(sizes: list[int]) -> Curve:
@@ -200,7 +203,8 @@ def trace_curve(
         reached = max(least, min(length, round(np.median([fold.length for fold in folds]))))
         while sizes[-1] < reached:
             sizes.append(min(max(int(sizes[-1] * growth), sizes[-1] + 1), reached))
-        curve = scored([size for size in sizes if size not in curve.scores] or sizes[-1:])
+        # skmi's own model learns more terms as a path grows, so its earlier scores are outdated.
+        curve = scored([size for size in sizes if is_own or size not in curve.scores] or sizes[-1:])
         if on_round() or reached < length or length == most or curve.best_size <= length / 2:
             break
         length *= 2

@@ -21,8 +21,6 @@ from ._stop import StopRule
 from ._validation import Fold, estimator_scorer, make_splits, own_scorer, trace_curve
 from .selectors import GreedyCMISelector
 
-_OWN_GROWTH, _ESTIMATOR_GROWTH = 1.1, 1.7  # between the sizes that are scored; a fit costs more
-
 
 class GreedyCMISelectorCV(GreedyCMISelector):
     """Add columns as `GreedyCMISelector` does, and keep as many as predict held-out rows best.
@@ -144,9 +142,8 @@ class GreedyCMISelectorCV(GreedyCMISelector):
             folds = [Fold(inner, rule, include, *split) for split in splits]
         least = min(max(rule.least, len(include), not is_own), rule.most)
         most = min(rule.most, max(least, FIRST_LENGTH, *(len(train) for train, _ in splits)))
-        growth = _OWN_GROWTH if is_own else _ESTIMATOR_GROWTH
         curve = trace_curve(
-            folds, scorer, growth, (least, most), lambda: self._report_step(context)
+            folds, scorer, is_own, (least, most), lambda: self._report_step(context)
         )
 
         size, kept = curve.best_size, np.zeros(len(job.features))

@@ -27,7 +27,7 @@ def _away_from_the_checkout(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("quickstart", "worst perimeter"),
+        ("quickstart", r"plan .* selected"),
         ("tuned_pipeline", r"minutes_on_hold .* redundant +calls"),
         ("informative_words", r"words:( (?!word)\w+){6}\n"),
         ("ranking_with_plots", "redundant +worst perimeter"),

@@ -1,12 +1,17 @@
-"""Which measurements of a tumour tell whether it is malignant, and how sure is that?"""
+"""Why do customers leave, and how sure is that? The table has text, numbers and gaps."""
 
+import numpy as np
 import pandas as pd
-from sklearn.datasets import load_breast_cancer
 
 from skmi import GreedyCMISelector
 
-X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-selector = GreedyCMISelector().fit(X, y)
+# Simulated customers, who leave according to their plan, their age and their calls for help.
+rng, n = np.random.default_rng(0), 3000
+X = pd.DataFrame({"plan": rng.choice(["basic", "plus"], n), "age": rng.integers(18, 80, n)})
+X = X.assign(city=rng.choice(["Leeds", "Lyon", None], n), calls=rng.poisson(2, n))
+X["minutes_on_hold"] = X["calls"] * rng.gamma(4, 2, n)
+left = (X["plan"] == "basic") + 0.6 * X["calls"] - 0.04 * X["age"] + rng.logistic(size=n) > 0
 
-print(pd.DataFrame(selector.path_).to_string(index=False, float_format="{:.3g}".format))
-print(f"\nKept {selector.support_.sum()} of {X.shape[1]} columns; stop: {selector.stop_reason_}")
+summary = pd.DataFrame(GreedyCMISelector().fit(X, left).summary()).fillna("")
+shown = summary[["feature", "entropy_share", "pvalue", "status", "redundant_with"]]
+print(shown.to_string(index=False, float_format="{:.2g}".format))

@@ -64,7 +64,7 @@ class Hypothesis:
     @property
     def levels(self) -> int | None:
         """The column, if the candidate stands for its many levels."""
-        return self.columns[0] if any(f[2] == PROFILE for f in self.candidate) else None
+        return next((f[0] for f in self.candidate if f[2] == PROFILE), None)
 
 
 def dependence(problem: Problem, asked: Sequence[tuple[int, list[int]]]) -> list[Array]:

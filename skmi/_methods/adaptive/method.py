@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._settings import CLOSE, MOST_REJECTIONS, NEAR_MISS, SHAPE_SHARE, SURELY_NEEDED
+from ..._settings import (
+    BATCH_PICKS,
+    CLOSE,
+    COUNTED_COLUMNS,
+    MOST_REJECTIONS,
+    NEAR_MISS,
+    SHAPE_SHARE,
+    SURELY_NEEDED,
+)
 from ..._statistics.bases import AS_CURVE
 from ..._statistics.chi2 import (
     Tests,
@@ -35,6 +43,15 @@ def _features(path: Sequence[Step]) -> list[int]:
     return [step.feature for step in path]
 
 
+def _n_telling(problem: Problem) -> Array:
+    """Per feature, a bound on its G against one output: the rows off its commonest value."""
+    schema, p = problem.schema, problem.schema.n_features
+    is_bounded = problem.target.rank == 1 and schema.sampling.counts_are_rows
+    rows = schema.n - problem.bases.counts[:p].max(axis=1)
+    bounds = np.where(is_bounded & ~schema.has_many_levels[:p], rows, np.inf)
+    return np.bincount(problem.features.owners, bounds)
+
+
 def _steps(pick: Pick, verdict: Verdict | None = None) -> list[Step]:
     """Two for a pair."""
     term = pick.term
@@ -57,7 +74,7 @@ class AdaptiveMethod:
             problem.alone.decisive[firsts],
         )
         self.is_categorical = ~problem.schema.ordered[: problem.schema.n_features]
-        self.knowledge = Knowledge.of(problem)
+        self.knowledge, self._n_telling = Knowledge.of(problem), _n_telling(problem)
         self.unbinned, self.counter = Unbinned(problem.table), Counter(problem)
         self._related: dict[tuple[int, int], float] = {}  # the dependence of pairs of columns
         self._rejected: dict[int, tuple[int, Verdict]] = {}  # by feature: after how many picks
@@ -83,7 +100,10 @@ class AdaptiveMethod:
             free[feature] &= insist or (
                 n_picks < len(path) and verdict.pvalue < _NEAR_PVALUE * needed
             )
-        request = Request(forced, free, most * insist, most, evidence_needed(needed))
+        bar = evidence_needed(needed)
+        if not insist:  # tests must take their turn, or what only seems significant piles up
+            free, most = free & (self._n_telling > bar), min(most, max(2 * len(path), BATCH_PICKS))
+        request = Request(forced, free, most * insist, most, bar)
         self.knowledge, found = explore(self.knowledge, request)
         picks = [pick for pick in found.picks if pick.features[0] not in forced]
         if insist:
@@ -228,7 +248,8 @@ class AdaptiveMethod:
         """Counts see an interaction with any number of the picks."""
         features = self.problem.features
         is_single = np.bincount(features.owners) == 1
-        at = np.flatnonzero(candidates & is_single & self.counter.is_countable[features.firsts])
+        wanted = candidates & is_single & self.counter.is_countable[features.firsts]
+        at = best_of(np.where(wanted, self.knowledge.promise, -np.inf), COUNTED_COLUMNS)
         if not (
             at.size
             and (found := self.counter.pvalues(features.columns(*forced), features.firsts[at]))
