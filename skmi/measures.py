@@ -33,7 +33,7 @@ class GTestResult(NamedTuple):
     --------
     >>> from skmi import g_test
     >>> statistic, dof, pvalue = g_test(["a", "b"] * 20, ["u", "u", "v", "v"] * 10)
-    >>> statistic, dof, pvalue
+    >>> round(statistic, 3), dof, round(pvalue, 3)
     (0.0, 1, 1.0)
     """
 

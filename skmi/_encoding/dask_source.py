@@ -1,7 +1,7 @@
 """A source whose parts are Dask's partitions: one read to survey them, and one to code them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -25,7 +25,16 @@ T = TypeVar("T")
 
 
 def _first_look(part: Part, reading: Reading) -> tuple[Survey, Fingerprints]:
-    return survey_part(part, reading), Fingerprints.of(part, True, ALL_ROWS_UP_TO)
+    """A few columns of floats usually tell all the rows apart, at a fraction of the cost."""
+    floats = [(at[:3], own[:, :3]) for at, own in part.raw.numbers if own.dtype.kind == "f"]
+    some = replace(part.raw, numbers=floats[:3], labels={}) if floats else part.raw
+    return survey_part(part, reading), Fingerprints.of(
+        replace(part, raw=some), True, ALL_ROWS_UP_TO
+    )
+
+
+def _has_ties(prints: Fingerprints) -> bool:
+    return len(np.unique(prints.whole)) < len(prints.whole)
 
 
 def _encode(placed: tuple[Part, int], plan: Plan, held: set[int]) -> Block:
@@ -52,8 +61,9 @@ class DaskSource:
 
     def fingerprints(self) -> Fingerprints | None:
         """Identical rows hash alike, so the least hashes show whether all are worth gathering."""
-        some = self._prints
-        if len(np.unique(some.whole)) == len(some.whole):
+        if not _has_ties(self._prints):
+            return None
+        if not _has_ties(some := Job(Fingerprints.of, True, ALL_ROWS_UP_TO).sum(self.parts)):
             return None
         if len(some.whole) == sum(self._sizes) or not find_copies(some):
             return some
