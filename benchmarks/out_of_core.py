@@ -5,7 +5,6 @@
 Writes about 7 GB to the temporary folder, and starts two workers on this machine.
 """
 
-import pickle
 import resource
 import tempfile
 import time
@@ -15,6 +14,7 @@ from unittest.mock import patch
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from cloudpickle import dumps
 from distributed import Client
 
 from skmi import GreedyCMISelector
@@ -51,7 +51,7 @@ def larger_than_memory(folder, client):
 
     def counted_sum(table, function, *args):
         result = add_up(table, function, *args)
-        traffic.append([len(pickle.dumps(args)), len(pickle.dumps(result))])
+        traffic.append([len(dumps(args)), len(dumps(result))])
         return result
 
     with patch.object(DaskTable, "sum", counted_sum):

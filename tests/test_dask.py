@@ -106,7 +106,7 @@ def test_a_killed_worker_changes_nothing(client):
     )
     survivor = GreedyCMISelector().set_callbacks(killer).fit(lazy.drop(columns="y"), lazy["y"])
     assert len(killer.killed) == 1
-    assert_same_fit(survivor, GreedyCMISelector().fit(X, targets["binary"]))
+    assert_same_fit(survivor, GreedyCMISelector().fit(lazy.drop(columns="y"), lazy["y"]))
 
 
 @pytest.mark.parametrize("scale", [1, 0.3], ids=["repeats", "importance"])
@@ -184,9 +184,10 @@ def test_optional_libraries_are_not_imported():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_parquet_files_with_long_partitions(tmp_path, rng):
+def test_parquet_files_with_long_partitions(tmp_path):
     """Dask merges the files of a narrow read, as that of y is; and long columns are sampled."""
     X, targets = mixed_table(160_000)
+    rng = np.random.default_rng(1)  # the table's own seed would draw `amount` again
     frame = X.assign(y=targets["binary"], **{f"more{j}": rng.normal(size=len(X)) for j in range(8)})
     dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path)
     lazy, eager = (

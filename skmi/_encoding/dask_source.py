@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
-import dask
 import numpy as np
 
 from .._input.dataset import Part, Reading
 from .._input.partitions import delayed_rows, read_partitions
 from .._kernels.compile import Array
 from .._settings import ALL_ROWS_UP_TO
-from .._tables.distributed import DaskTable, Job
+from .._tables.distributed import DaskTable, Deferred, Job
 from .._tables.storage import starts_of
 from .._tables.table import Block
 from .._tables.threads import Threads
@@ -35,6 +34,10 @@ def _first_look(part: Part, reading: Reading) -> tuple[Survey, Fingerprints]:
 
 def _has_ties(prints: Fingerprints) -> bool:
     return len(np.unique(prints.whole)) < len(prints.whole)
+
+
+def _placed(part: Part, start: int) -> tuple[Part, int]:
+    return part, start
 
 
 def _encode(placed: tuple[Part, int], plan: Plan, held: set[int]) -> Block:
@@ -75,12 +78,12 @@ class DaskSource:
     def restricted(self, rows: Array) -> "DaskSource":
         self._lengths = self._lengths or self.sum(lambda part: [part.raw.n_rows])
         own = [rows[(a <= rows) & (rows < b)] - a for a, b in pairwise(starts_of(self._lengths))]
-        parts = map(dask.delayed(Part.restricted), self.parts, own)
-        return DaskSource(list(parts), self.threads)
+        parts = [Deferred(Part.restricted, pair) for pair in zip(self.parts, own, strict=True)]
+        return DaskSource(parts, self.threads)
 
     def encode(self, plan: Plan, needs_numbers: bool) -> DaskTable:
         sizes = self._sizes or self.sum(lambda part: [part.n_rows])
         every = zip(self.parts, starts_of(sizes).tolist(), sizes, strict=False)
-        placed = [dask.delayed((part, start)) for part, start, size in every if size]
+        placed = [Deferred(_placed, (part, start)) for part, start, size in every if size]
         held = set(np.flatnonzero(plan.schema.ordered & needs_numbers).tolist())
         return DaskTable(plan.schema, lambda held: Job(_encode, plan, held).over(placed), held)

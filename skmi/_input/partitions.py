@@ -1,12 +1,13 @@
 """Dask collections as delayed parts, in which each row keeps its own target, weight and group."""
 
 from itertools import pairwise
+from operator import getitem
 from typing import Any
 
 import dask
 import numpy as np
 
-from .._tables.distributed import Job
+from .._tables.distributed import Deferred, Job
 from .._tables.storage import starts_of
 from .containers import as_array, as_table, is_dask
 from .dataset import Part, read_part
@@ -40,7 +41,10 @@ def _joined(frames: dict[str, Any]) -> dict[str, list[Any]]:
         _together, *others, meta=first._meta, enforce_metadata=False, align_dataframes=False
     )
     partitions = joined.to_delayed()
-    return {name: [partition[i] for partition in partitions] for i, name in enumerate(frames)}
+    return {
+        name: [Deferred(getitem, (partition, i)) for partition in partitions]
+        for i, name in enumerate(frames)
+    }
 
 
 def _blocks(array: Any) -> list[Any]:
@@ -78,7 +82,7 @@ def _on_one_scale(part: Any) -> Any:
     return frame
 
 
-def _read(partition: tuple[Any, Any, Any, Any]) -> Part:
+def _read(partition: list[Any]) -> Part:
     X, y, weights, groups = partition
     if X.shape[0] != len(y):
         raise ValueError(
@@ -91,7 +95,7 @@ def _read(partition: tuple[Any, Any, Any, Any]) -> Part:
 
 
 def delayed_rows(*collections: Any) -> list[Any]:
-    """For X, y, the weights and the groups: each partition of all four, as a delayed tuple."""
+    """For X, y, the weights and the groups: each partition of all four, as a deferred list."""
     X, named = collections[0], dict(zip(_NAMES, collections, strict=True))
     frames = {name: frame for name, frame in named.items() if _is_lazy_frame(frame)}
     pieces = _joined(frames) if frames else {}
@@ -99,8 +103,9 @@ def delayed_rows(*collections: Any) -> list[Any]:
     for name, column in named.items():
         pieces[name] = pieces.get(name) or _alongside(column, name, parts, X)
         _check_partitions(len(parts), len(pieces[name]), name)
-    return [dask.delayed(four) for four in zip(*(pieces[name] for name in _NAMES), strict=True)]
+    fours = zip(*(pieces[name] for name in _NAMES), strict=True)
+    return [Deferred(_together, four) for four in fours]
 
 
 def read_partitions(rows: list[Any]) -> list[Any]:
-    return Job(_read).over(rows)
+    return [Deferred(_read, (four,)) for four in rows]

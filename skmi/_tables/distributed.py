@@ -1,7 +1,7 @@
 """A table whose blocks live on Dask workers. The model goes out, and only sums come back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import dask
@@ -13,6 +13,21 @@ from .threads import slices
 T = TypeVar("T")
 R = TypeVar("R")
 _FAN_IN = 8
+
+
+@dataclass
+class Deferred:
+    """A call on delayed arguments, made inside the task that needs it.
+
+    As a task of its own, it would leave a worker free to read ahead, and partitions would pile up.
+    """
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+
+
+def _resolved(part: Any) -> Any:
+    return part.function(*map(_resolved, part.args)) if isinstance(part, Deferred) else part
 
 
 class Job:
@@ -37,7 +52,7 @@ class Job:
 def _run(job: Job, part: Any) -> Any:
     if isinstance(part, Block):  # what a task remembers would be memory that Dask does not know of
         part = replace(part, memo={})
-    return job.function(part, *job.args)
+    return job.function(_resolved(part), *job.args)
 
 
 def _sum_batch(block: Block, summer: Callable[[Block], Callable[[slice], T]], batch: slice) -> T:
