@@ -162,9 +162,8 @@ def fine_information(table: Table, pairs: Array) -> Array:
 
         def count(x: int, y: int) -> Array:
             down, across = (known.get(j) or levels_of(schema, block, j) for j in (y, x))
-            return np.array(
-                [cross_count(down[0], down[1], *across, w) for w in both_weights(block)]
-            )
+            sides = down[0], down[1], across[0], across[1]
+            return np.array([cross_count(*sides, w) for w in both_weights(block)])
 
         return lambda batch: tuple(count(x, y) for x, y in pairs[batch].tolist())
 
