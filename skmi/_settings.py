@@ -22,9 +22,11 @@ LEVELS_SHARE = 0.1  # a number's bins or whole values, taken as unordered
 CATEGORY_SHARE = 0.8  # a column with no other main form
 INTERACTION_SHARE = 0.3  # split among the partners
 PAIR_SHARE = 0.05  # split among all the other columns
+JOINT_SHARE = 0.05  # an interaction with several picks at once
 SHAPE_SHARE = 0.05  # each for the target's spread and for its slices
-COUNT_SHARE = 0.15  # among categories: an association that differs by stratum
-COMMON_SHARE = 0.3  # and one that is common to the strata
+COUNT_SHARE = 0.45  # of counting, where a model is tried as well
+COMMON_SHARE = 0.6  # of counting's own: for one association in all strata, not one in each
+FILLED_STRATUM = 30  # rows on average, from which counting alone decides
 
 # The search
 NOVELTY = 1e-4  # a function with less of its variance new is rounding
@@ -33,14 +35,22 @@ RICHER_MARGIN = 1.15  # the evidence that a richer form needs, beside a simpler 
 WORTH_A_FUNCTION = 1e-3  # of the residual variance: what each function of a refinement must explain
 REFINING_BAR = 8.0  # the evidence at which a further term of selected columns joins the model
 NEAR_MISS = 3.0  # evidence that a column may lack and still be tested, as the link can add so much
+STRONG = 4.0  # times the evidence needed: such a pick gains nothing by the link, or by counting
 PRIOR_TRUST = 4.0  # past the evidence, the weight of what a column showed earlier
 STAYING_SHARE = 0.2  # of alpha: a pick stays on less evidence than it took to get in
 SURELY_NEEDED = 0.02  # of the residual variance: a pick that still explains so much is not retested
 RELATED = 15.0  # the G at which a candidate is taken to depend on a selected column
 CLOSE = 0.25  # nats shared with the selected, past which the guard also uses the raw values
+MISFIT = 0.025  # a guard may miss this much of the nonlinear confounding that it finds
+EXCESS_SHARE = 1 / 3  # of a variance beyond what independence gives, by Bernstein's inequality
+RESORT_MISFIT = 0.1  # and this much in a shape or a joint effect, which it was not made for
+FEW_KNOTS = 7  # of a spline that only has to bend
+ROWS_PER_GUARD = 10  # for each function of a guard, so that it leaves the test its power
 N_NEIGHBOURS = 3  # the selected columns that the guard models richly
+N_CONTEXT = 4  # picks that an effect may depend on at once; with their products they fill 15 lanes
 
 # Budgets
+GUARDS_AT_ONCE = 8  # more would share little, and their functions would outgrow the cache
 FUNCTIONS_PER_PICK = 6  # on average; past that, the model takes no more refinements
 NEW_COLUMNS = 12  # that one screen may add to the working set; up to 3 times that on large tables
 NEW_INTERACTIONS = 10  # with free columns, and as many among the picks

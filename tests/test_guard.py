@@ -35,6 +35,48 @@ def test_a_common_cause(cause, rng):
     assert pvalue(rng, 0.5) < 1e-3
 
 
+def test_a_wave_of_a_sum_in_few_rows():
+    def alarm(rng):
+        z = rng.normal(size=(500, 2))
+        return (
+            g_test(*(np.sin(2 * z.sum(axis=1)) + 0.5 * rng.normal(size=(2, 500))), z).pvalue < 0.05
+        )
+
+    assert_rare(alarm, 30)
+
+
+FORMULAS = {
+    "the greatest": (3, lambda z: z.max(axis=0)),
+    "a ratio": (2, lambda z: np.exp(z[0] - z[1])),
+    "a squared length": (6, lambda z: (z**2).sum(axis=0)),
+    "a saturating sum": (5, lambda z: np.tanh(z.sum(axis=0))),
+    "waves": (3, lambda z: np.sin(3 * z).sum(axis=0)),
+}
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_columns_made_by_the_same_formula_as_the_target(formula, rng):
+    size, make = FORMULAS[formula]
+
+    def admits(rng, link=0):
+        z, noise = rng.normal(size=(size, 4000)), 0.5 * rng.normal(size=(3, 4000))
+        X, y = np.vstack([z, make(z) + noise[:2]]).T, make(z) + noise[2] + link * noise[0]
+        return GreedyCMISelector(include=range(size)).fit(X, y).support_[size:].any()
+
+    assert_rare(admits, 20)
+    assert admits(rng, link=2)
+
+
+def test_a_copy_does_not_get_in_by_an_interaction():
+    def alarm(rng):
+        a, b, c, e = rng.normal(size=(4, 100_000))
+        y = 1.2 * a - b + 1.5 * c * (a > 0) + rng.logistic(size=len(a)) > 0
+        X = np.column_stack([a, b, c, a + b + 0.5 * e])
+        return GreedyCMISelector(include=[0, 1, 2]).fit(X, y).support_[3]
+
+    assert_rare(alarm, 15)
+
+
 def test_a_total_of_skewed_parts():
     def alarm(rng):
         parts = rng.lognormal(size=(3000, 2))

@@ -12,7 +12,7 @@ from skmi._input.raw import RawTable
 from skmi._kernels import bits, forms, forward, grids, histogram, information, products
 from skmi._kernels.binning import rank_cuts
 from skmi._kernels.vectors import LANES, aligned_empty
-from skmi._statistics import design
+from skmi._statistics import algebra
 from skmi._statistics.chi2 import best_form
 from skmi._statistics.counted import common_g, stratified_g
 from skmi._tables.storage import DenseCodes, SparseCodes
@@ -139,10 +139,18 @@ def test_sums_by_level_and_numbered_hashes(rng):
 @pytest.mark.parametrize("size", [1, 4, 11])
 def test_products(size, rng):
     tile, other = rng.random((2, size, 131), "f4")
-    close(design.own_products(tile), tile @ tile.T, 1e-5)
-    close(design.cross_products(tile, other[:3]), tile @ other[:3].T, 1e-5)
+    every = algebra.Squares.from_row(size, 0)
+    close(every.symmetric(every.of(tile)), tile @ tile.T, 1e-5)
+    some = algebra.Squares.within(size, [at := np.unique([0, size - 1])])
+    close(some.symmetric(some.of(tile))[np.ix_(at, at)], tile[at] @ tile[at].T, 1e-5)
+    close(algebra.cross_products(tile, other[:3]), tile @ other[:3].T, 1e-5)
     coefficients = rng.random((3, size)) * (rng.random((3, size)) < 0.5)
-    close(design.combined(coefficients, tile), coefficients @ tile, 1e-5)
+    close(algebra.combined(coefficients, tile), coefficients @ tile, 1e-5)
+
+
+def test_products_of_constants_are_rounded_far_less_than_the_ridge(rng):
+    tile = rng.random((8, 1), "f4").repeat(8208, axis=1)
+    close(algebra.cross_products(tile, tile), tile.astype(float) @ tile.T, 1e-6)
 
 
 def test_lookups_hats_and_interleaving(rng):
@@ -155,11 +163,11 @@ def test_lookups_hats_and_interleaving(rng):
     close(out, np.array([tables[0, codes[1]], tables[2, codes[0]] * tables[3, codes[1]]])[:, 10:])
     values, knots, hats = (
         rng.normal(size=40).astype("f4"),
-        np.float32([-1, 0.2, 0.5]),
-        np.empty((3, 40), "f4"),
+        np.float32([-1, 0.2, 0.5, 2]),
+        np.empty((2, 40), "f4"),
     )
     products.write_hats(values, knots, hats)
-    close(hats, [np.interp(values, knots, own) for own in np.eye(3)], atol=1e-6)
+    close(hats, [np.interp(values, knots, own) for own in np.eye(4)[1:-1]], atol=1e-6)
     tile, lanes, sums = (
         rng.random((LANES, 40), "f4"),
         np.empty((40, LANES), "f4"),
@@ -173,9 +181,28 @@ def test_lookups_hats_and_interleaving(rng):
 def test_orthonormalising_passes_over_what_is_spanned(rng):
     functions = rng.normal(size=(5, 30))
     functions[2] = functions[0] - functions[1]
-    factor, basis = design.orthonormalised(functions @ functions.T, 1e-9)
+    others = rng.normal(size=(2, 30))
+    loadings, basis = algebra.orthonormalised(functions @ np.vstack([functions, others]).T, 1e-9)
     close(basis @ functions @ (basis @ functions).T, np.diag([1, 1, 0, 1, 1]), atol=1e-9)
-    close(factor, basis @ functions @ functions.T, atol=1e-9)
+    close(loadings, basis @ functions @ others.T, atol=1e-9)
+
+
+def test_residuals_are_those_of_least_squares(rng):
+    functions, given, own = rng.normal(size=(9, 40)), np.array([0, 2, 3, 4, 5, 7]), np.array([8, 1])
+    functions[4] = functions[0] - functions[2]
+    coefficients, left, rank = algebra.residualised(functions @ functions.T, given, own)
+    fitted = np.linalg.lstsq(functions[given].T, functions[own].T)[0].T @ functions[given]
+    close(coefficients @ functions, functions[own] - fitted, atol=1e-4)
+    close(left, (functions[own] - fitted) @ functions[own].T, atol=1e-3)
+    assert rank == 5
+
+
+def test_rounding_in_a_gram_matrix_does_not_blow_up_its_solution():
+    off = 1 + 1e-5 - 1e-13  # two copies, whose product is rounded to just under the ridge
+    gram = np.array([[1, off, 0.5], [off, 1, 0.5 + 1e-7], [0.5, 0.5 + 1e-7, 1]])
+    coefficients, left, _ = algebra.residualised(gram, np.arange(2), np.array([2]))
+    assert np.abs(coefficients).max() < 2
+    close(left, [[0.75]], 1e-4)
 
 
 def test_smooth_bases_and_their_projections(rng):

@@ -111,3 +111,9 @@ def test_no_significant_column_is_left_out_among_near_duplicates(rng):
     grade = rng.integers(6, size=30_000)
     y = sides @ [3, 1, 1, 1] + 0.3 * grade + 0.02 * rng.normal(size=30_000)
     assert GreedyCMISelector().fit(np.column_stack([sides, grade]), y).support_.all()
+
+
+def test_a_number_that_informs_only_together_with_two_that_interact(rng):
+    X = rng.normal(size=(3000, 30))
+    y = X[:, 0] + X[:, 0] * X[:, 1] * (1 + X[:, 2]) + rng.logistic(size=3000) > 0
+    assert GreedyCMISelector().fit(X, y).get_support(indices=True).tolist() == [0, 1, 2]

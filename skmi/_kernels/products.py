@@ -9,6 +9,8 @@ import numpy as np
 from .compile import Array, kernel
 from .vectors import LANES
 
+_RUN = 784  # values summed in float32; where they are all alike, its rounding errors pile up
+
 
 @kernel
 def look_up(
@@ -30,18 +32,22 @@ def look_up(
 
 
 @kernel
-def add_products(left: Array, right: Array, skip: int, out: Array) -> None:
-    """out += left @ right.T. Entries more than `skip` to the right of the diagonal may be left."""
+def square_products(left: Array, right: Array, squares: Array, out: Array) -> None:
+    """Write to `out`, (squares, 16), the 4 x 4 squares of left @ right.T that `squares` number."""
     last_a, last_b = len(left) - 1, len(right) - 1
-    for a in range(0, len(left), 4):
+    across = last_b // 4 + 1
+    for t in range(squares.size):
+        a, b = squares[t] // across * 4, squares[t] % across * 4
         a0, a1 = left[a], left[min(a + 1, last_a)]
         a2, a3 = left[min(a + 2, last_a)], left[min(a + 3, last_a)]
-        for b in range(0, min(len(right), a + 4 + skip), 4):
-            b0, b1 = right[b], right[min(b + 1, last_b)]
-            b2, b3 = right[min(b + 2, last_b)], right[min(b + 3, last_b)]
+        b0, b1 = right[b], right[min(b + 1, last_b)]
+        b2, b3 = right[min(b + 2, last_b)], right[min(b + 3, last_b)]
+        for k in range(16):
+            out[t, k] = 0
+        for low in range(0, a0.size, _RUN):
             s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = np.float32(0)
             s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = np.float32(0)
-            for i in range(np.uintp(a0.size)):
+            for i in range(np.uintp(low), np.uintp(min(low + _RUN, a0.size))):
                 w, x, y, z = b0[i], b1[i], b2[i], b3[i]
                 v = a0[i]
                 s00, s01, s02, s03 = s00 + v * w, s01 + v * x, s02 + v * y, s03 + v * z
@@ -52,64 +58,64 @@ def add_products(left: Array, right: Array, skip: int, out: Array) -> None:
                 v = a3[i]
                 s30, s31, s32, s33 = s30 + v * w, s31 + v * x, s32 + v * y, s33 + v * z
             sums = s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33
-            for r in range(min(4, len(left) - a)):
-                for c in range(min(4, len(right) - b)):
-                    out[a + r, b + c] += sums[4 * r + c]
+            for k in range(16):
+                out[t, k] += sums[k]
 
 
 @kernel
 def combine(coefficients: Array, tile: Array, out: Array) -> None:
     """out = coefficients @ tile, passing over coefficients that are zero."""
-    last = len(tile) - 1
+    last, zero = len(tile) - 1, np.float32(0)
     for k in range(len(out)):
-        row, own = out[k], coefficients[k]
-        for i in range(row.size):
-            row[i] = 0
-        for f in range(0, len(tile), 4):
-            a, b = own[f], own[f + 1] if f < last else np.float32(0)
-            c = own[f + 2] if f + 1 < last else np.float32(0)
-            d = own[f + 3] if f + 2 < last else np.float32(0)
+        for i in range(np.uintp(out.shape[1])):
+            out[k, i] = 0
+    for f in range(0, len(tile), 4):
+        w, x = tile[f], tile[min(f + 1, last)]
+        y, z = tile[min(f + 2, last)], tile[min(f + 3, last)]
+        for k in range(len(out)):
+            row, own = out[k], coefficients[k]
+            a, b = own[f], own[f + 1] if f < last else zero
+            c, d = own[f + 2] if f + 1 < last else zero, own[f + 3] if f + 2 < last else zero
             if a or b or c or d:
-                w, x = tile[f], tile[min(f + 1, last)]
-                y, z = tile[min(f + 2, last)], tile[min(f + 3, last)]
-                for i in range(row.size):
+                for i in range(np.uintp(row.size)):
                     row[i] += a * w[i] + b * x[i] + c * y[i] + d * z[i]
 
 
 @kernel
-def orthonormalise(gram: Array, tolerance: float, factor: Array, basis: Array) -> None:
-    """Gram-Schmidt inside a Gram matrix. Both outputs start as zeros.
+def factorise(sums: Array, tolerance: float, least: float, solves: bool) -> None:
+    """Cholesky's factor of the square that `sums` starts with, in its upper triangle.
 
-    Row a of `basis` combines the functions up to a into one of unit norm, whose products with all
-    the functions are row a of `factor`. Both stay zero if less than `tolerance` of its square is
-    new. LAPACK's Cholesky factorisation stops at such a function, or changes the order.
+    The later columns become products with the orthonormal basis or, if it `solves`, regression
+    coefficients. A function whose new part has a square under `least`, or under `tolerance` of its
+    own, gets a row of zeros, where LAPACK would stop or change the order.
     """
-    for a in range(len(basis)):
-        row, combination = factor[a, a:], basis[a]
-        for b in range(row.size):
-            row[b] = gram[a, a + b]
-        combination[a] = 1.0
-        for c in range(a):
-            share, earlier, its = factor[c, a], factor[c, a:], basis[c]
-            for b in range(row.size):
-                row[b] -= share * earlier[b]
-            for b in range(c + 1):
-                combination[b] -= share * its[b]
-        scale = row[0] ** -0.5 if row[0] > tolerance * gram[a, a] and row[0] > 1e-30 else 0.0
-        for b in range(row.size):
+    size = len(sums)
+    for a in range(size):
+        row, needed = sums[a, a:], max(tolerance * sums[a, a], least)
+        for c in range(0, a, 4):
+            w, x = sums[c, a:], sums[min(c + 1, a - 1), a:]
+            y, z = sums[min(c + 2, a - 1), a:], sums[min(c + 3, a - 1), a:]
+            p, q, r, s = w[0], x[0] * (c + 1 < a), y[0] * (c + 2 < a), z[0] * (c + 3 < a)
+            for b in range(np.uintp(row.size)):
+                row[b] -= p * w[b] + q * x[b] + r * y[b] + s * z[b]
+        scale = row[0] ** -0.5 if row[0] > needed else 0.0
+        for b in range(np.uintp(row.size)):
             row[b] *= scale
-        for b in range(a + 1):
-            combination[b] *= scale
+    for a in range((size - 1) if solves else -1, -1, -1):
+        for k in range(size, sums.shape[1]):
+            left = sums[a, k]
+            for c in range(a + 1, size):
+                left -= sums[a, c] * sums[c, k]
+            sums[a, k] = left / sums[a, a] if sums[a, a] else 0.0
 
 
 @kernel
 def write_hats(values: Array, knots: Array, out: Array) -> None:
-    """Function k is 1 at knot k, and falls in a line to 0 at the knots beside it."""
+    """Function k is 1 at knot k + 1, and falls in a line to 0 at the knots beside it."""
     one, zero = np.float32(1), np.float32(0)
-    for k in range(knots.size):
-        knot, row = knots[k], out[k]
-        rise = one / (knot - knots[k - 1]) if k else zero
-        fall = one / (knot - knots[k + 1]) if k + 1 < knots.size else zero
+    for k in range(len(out)):
+        knot, row = knots[k + 1], out[k]
+        rise, fall = one / (knot - knots[k]), one / (knot - knots[k + 2])
         for i in range(np.uintp(values.size)):
             past = values[i] - knot
             height = one + past * (rise if past < zero else fall)

@@ -13,7 +13,8 @@ from .._input.variables import Variable, joint_codes
 from .._kernels.compile import Array
 from .._methods import Step
 from .._methods.adaptive import AdaptiveMethod
-from .._methods.adaptive.admission import modelled_test as test_hypothesis
+from .._methods.adaptive.hypotheses import Form
+from .._methods.adaptive.resorts import shape_of
 from .._methods.adaptive.terms import main_term
 from .._methods.problem import Features, pose_problem
 from .._search import Search
@@ -94,31 +95,21 @@ def _conditional_tests(
     steps = method.propose(path, candidates, len(given) + 1, lambda _: 0.05 / n_candidates, True)
     if not (posed := steps and method.hypothesis(given, steps[0].feature)):
         return []
-    pick, best = posed
     if len(given) <= N_NEIGHBOURS:  # dependence may hide from any pair of columns
-        best = replace(best, neighbours=given, is_close=True, is_generous=True)
-    cost = pick.term.cost + method.knowledge.working.views[1][pick.view, 3]
-    tried = [(np.exp(-cost / 2) / n_candidates, best)]
+        posed = replace(posed, is_generous=True)
+    tried = [replace(posed, forms=[Form(own, share / n_candidates) for own, share in posed.forms])]
     if problem.target.is_quantity:
         curve = list(main_term(problem, steps[0].feature, AS_CURVE).functions)
-        tried.append(
-            (SHAPE_SHARE / n_candidates, replace(best, candidate=curve, partners=[], by_shape=True))
-        )
+        tried.append(shape_of(posed, curve, SHAPE_SHARE / n_candidates))
     if n_candidates > 1:
         columns = np.flatnonzero(candidates).tolist()
         trends = [f for j in columns for f in problem.functions(j, AS_TREND)]
-        together = replace(
-            best,
-            columns=columns,
-            candidate=trends,
-            partners=[],
-            neighbours=best.neighbours or given,
-        )
-        tried.append((TREND_SHARE / 2, together))
-    verdicts = [
-        (share, test_hypothesis(method.knowledge.working, method.unbinned, h)) for share, h in tried
-    ]
-    return [(min(verdict.pvalue / share, 1.0), verdict) for share, verdict in verdicts]
+        method.relations.learn(given + columns, len(given))
+        strengths = method.relations.between(columns, given)
+        forms = [Form(trends, TREND_SHARE / 2)]
+        tried.append(replace(posed, columns=columns, forms=forms, strengths=strengths))
+    outcomes = method.tester.each(method.knowledge.working, tried)
+    return [(min(pvalue, 1.0), verdict) for pvalue, verdict in outcomes]
 
 
 def _tests(method: AdaptiveMethod, n_given: int) -> list[tuple[float, Verdict]]:

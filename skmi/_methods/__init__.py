@@ -21,7 +21,8 @@ class Step:
     pvalue: float | None = None
     partner: int = -1  # the feature that it interacts with
     is_half: bool = False  # of a pair that came in as one, and shares its test and its score
-    by_shape: bool = False  # it moves the target's spread or shape, and not its mean
+    is_modelled: bool = True  # or else its test saw what the model has no term for
+    context: tuple[int, ...] = ()  # if so, the features that it was seen together with
 
     def tested(self, statistic: float, dof: float) -> "Step":
         return replace(

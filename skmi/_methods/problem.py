@@ -10,10 +10,11 @@ from .._kernels.compile import Array
 from .._kernels.information import SQUARE, entropy_of
 from .._kernels.vectors import LANES
 from .._settings import CURVE_SHARE, RARE_LEVEL, SHAPE_SHARE, TREND_SHARE
+from .._statistics.algebra import principal_whitening, residualised, times
 from .._statistics.bases import AS_CURVE, AS_TREND, CONSTANT, Bases, Function
 from .._statistics.chi2 import Tests, cost_of, evidence_of
 from .._statistics.dependent import test_by_units
-from .._statistics.design import Design, Residuals, residualised, whitening
+from .._statistics.design import Design, Residuals
 from .._statistics.grids import both_weights, is_ranked, levels_of, measure_grids
 from .._statistics.marginal import AS_EXACT_LEVELS, AS_SHAPE, Marginal, measure_columns
 from .._statistics.sandwich import Question, Verdict, answer
@@ -94,24 +95,19 @@ class Problem:
         if leading is not None:
             every = np.vstack([leading, 1e-4 * every])
         every = every - np.outer(every @ roots, roots)
-        strengths, mixtures = np.linalg.eigh(every @ every.T)
-        return (mixtures[:, -LANES:] / np.sqrt(strengths[-LANES:])).T[::-1] @ every
+        strengths, mixtures = np.linalg.eigh(times(every, every.T))
+        return times((mixtures[:, -LANES:] / np.sqrt(strengths[-LANES:])).T[::-1], every)
 
     def question(
-        self, design: Design, given: Array, candidate: Array | int, outputs: Array | None
+        self, design: Design, given: Array, candidates: list[Array] | int, views: list[Array]
     ) -> Question:
-        """`candidate` is functions, or a column of many levels. No `outputs` mean many classes."""
-        nothing = np.empty(0, np.intp)
-        if not isinstance(candidate, np.ndarray):
-            return Question(
-                given,
-                nothing,
-                self.add_dense_outputs(design) if outputs is None else outputs,
-                candidate,
-            )
-        if outputs is None:
-            return Question(given, candidate, nothing, self.target.columns[0])
-        return Question(given, candidate, outputs)
+        """`candidates` are functions, or a column of many levels. No `views` mean many classes."""
+        nothing = [np.empty(0, np.intp)]
+        if not isinstance(candidates, list):
+            return Question(given, nothing, views or [self.add_dense_outputs(design)], candidates)
+        return Question(
+            given, candidates, views or nothing, None if views else self.target.columns[0]
+        )
 
     @property
     def sums_by_class(self) -> bool:
@@ -129,8 +125,8 @@ def unit_residuals(
         design = design.copy()
         design.whitener = fit_whitener(table, Residuals(design, coefficients))
         coefficients, left, _ = residualised(design.gram(table), given, outputs)
-    scaled = whitening(left / n, 1e-8)[0]
-    return Residuals(design, scaled @ coefficients), len(scaled)
+    scaled = principal_whitening(left / n, 1e-8)
+    return Residuals(design, times(scaled, coefficients)), len(scaled)
 
 
 def _retest_by_units(problem: Problem) -> None:
@@ -169,21 +165,14 @@ def _retest_by_units(problem: Problem) -> None:
 
 
 def _test_alone(problem: Problem, candidate: tuple[Function, ...] | int) -> Verdict:
-    verdicts = []
-    for i in range(len(problem.target.parts)):
+    verdicts, bases = [], problem.bases
+    for part in problem.target.parts:
         design = Design()
-        constant = design.add_coded(problem.bases, [CONSTANT])
-        rows = (
-            candidate if isinstance(candidate, int) else design.add_coded(problem.bases, candidate)
-        )
-        outputs = (
-            None
-            if problem.sums_by_class
-            else problem.target.parts[i].add_outputs(design, problem.bases)[0]
-        )
-        verdicts += answer(
-            problem.table, design, [problem.question(design, constant, rows, outputs)]
-        )
+        constant = design.add_coded(bases, [CONSTANT])
+        rows = candidate if isinstance(candidate, int) else [design.add_coded(bases, candidate)]
+        views = [] if problem.sums_by_class else part.add_outputs(design, bases)
+        question = problem.question(design, constant, rows, views)
+        verdicts += answer(problem.table, design, [question])[0]
     best = min(verdicts, key=lambda verdict: (verdict.pvalue, -verdict.statistic))
     return best._replace(pvalue=min(best.pvalue * len(verdicts), 1.0))
 

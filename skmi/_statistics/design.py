@@ -10,12 +10,10 @@ import numpy as np
 from .._kernels import histogram, products
 from .._kernels.compile import Array
 from .._kernels.vectors import aligned_empty
-from .._settings import NOVELTY
 from .._tables.counting import Strata
 from .._tables.table import Block, Table, sample_of, sample_share
+from .algebra import Squares, as_float32, combined
 from .bases import Bases, Function
-
-_ROUNDING = 1e-6  # a ridge just above the error of float32 products, for functions that overlap
 
 # Given a block, some of its rows and the tile so far, it writes its functions to the last argument.
 Writer = Callable[[Block, slice, Array, Array], None]
@@ -91,16 +89,15 @@ class Design:
         return self.add(len(a) * len(b), partial(_write_products, a, b))
 
     def add_hats(self, row: int, knots: Array) -> Array:
-        """A basis of the lines through `knots` that are flat beyond them."""
+        """With the row itself and the constant, these span its lines that bend at inner knots."""
         knots = np.unique(knots.astype(np.float32))
-        return self.add(len(knots) * (len(knots) > 2), partial(_write_hats, row, knots))
+        return self.add(max(len(knots) - 2, 0), partial(_write_hats, row, knots))
 
     @property
     def step(self) -> int:
         """The rows of a tile, which should fit the second-level cache."""
-        return (
-            min(max(2**17 // self.size // 256, 6), 32) * 256 + 16
-        )  # or rows would share cache sets
+        whole = min(max(2**17 // self.size // 256, 6), 32) * 256
+        return whole + 16  # or rows would share cache sets
 
     def plain_tile(self, block: Block, rows: Any) -> Array:
         """`rows` is a slice, or an array of them."""
@@ -133,17 +130,14 @@ class Design:
         """The sum of `function` over the tiles. It takes `cost` nanoseconds a row and function."""
         return table.sum(Block.over_tiles, function, self.step, cost * self.size)
 
-    def gram(self, table: Table, first: int = 0) -> Array:
-        """The sums of products of the functions from `first` on with all the functions."""
+    def gram(self, table: Table, squares: Squares | None = None) -> Array:
+        """The sums of products of the functions: all of them, or at least those in `squares`."""
+        wanted = squares or Squares.from_row(self.size, 0)
 
         def add(block: Block, rows: slice) -> Array:
-            tile, out = self.tile(block, rows), np.zeros((self.size - first, self.size))
-            products.add_products(tile[first:], tile, first, out)
-            return out
+            return wanted.of(self.tile(block, rows))
 
-        lower = self.sum(table, add, 0.5 + (self.size - first) / 150)
-        lower[:, first:] = _mirrored(lower[:, first:])
-        return lower
+        return wanted.symmetric(self.sum(table, add, 0.5 + len(wanted.numbers) / self.size / 4))
 
     def level_sums(
         self, table: Table, levels: Callable[[Block], Array], size: int, first: int = 0
@@ -179,72 +173,9 @@ class Design:
         return np.ascontiguousarray(tile), np.concatenate(weights) if weights else None
 
 
-def as_float32(values: Array) -> Array:
-    return np.ascontiguousarray(values, np.float32)
-
-
 def root_weights(block: Block) -> Array:
     assert block.weights is not None
     return block.remembered("roots", lambda: np.sqrt(block.weights).astype(np.float32))  # type: ignore[arg-type]
-
-
-def combined(coefficients: Array, tile: Array) -> Array:
-    """coefficients @ tile."""
-    out = aligned_empty(len(coefficients), tile.shape[1])
-    products.combine(as_float32(coefficients), tile, out)
-    return out
-
-
-def cross_products(left: Array, right: Array) -> Array:
-    """left @ right.T."""
-    out = np.zeros((len(left), len(right)))
-    products.add_products(left, right, len(right), out)
-    return out
-
-
-def own_products(tile: Array) -> Array:
-    """tile @ tile.T."""
-    out = np.zeros((len(tile), len(tile)))
-    products.add_products(tile, tile, 0, out)
-    return _mirrored(out)
-
-
-def _mirrored(lower: Array) -> Array:
-    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
-
-
-def orthonormalised(gram: Array, tolerance: float) -> tuple[Array, Array]:
-    """For the functions of the rows of `gram`, which are also its first columns: the products of
-    an orthonormal basis with every column, and that basis in terms of the functions."""
-    factor, basis = np.zeros(gram.shape), np.zeros((len(gram), len(gram)))
-    products.orthonormalise(np.ascontiguousarray(gram), tolerance, factor, basis)
-    return factor, basis
-
-
-def residualised(gram: Array, given: Array, own: Array) -> tuple[Array, Array, int]:
-    """The combinations of all the functions that leave of `own` what `given` do not span.
-
-    Returns them, their Gram matrix, and the rank of `given`.
-    """
-    sums = gram[given][:, np.append(given, own)]
-    diagonal = sums.diagonal().copy()
-    np.fill_diagonal(sums, diagonal * (1 + _ROUNDING))
-    factor, basis = orthonormalised(sums, 0.0)
-    loadings, coefficients = factor[:, len(given) :], np.zeros((len(own), len(gram)))
-    coefficients[:, given] = -np.einsum("fk,fg->kg", loadings, basis)
-    coefficients[np.arange(len(own)), own] += 1
-    left = gram[own][:, own] - loadings.T @ loadings
-    return coefficients, left, int((factor.diagonal() ** 2 > NOVELTY * diagonal).sum())
-
-
-def whitening(covariance: Array, least: float) -> tuple[Array, Array]:
-    """The directions with more than `least` variance: scaled to 1, and as they are."""
-    if len(covariance) == 1:
-        variances, directions = covariance[0], np.ones((1, 1))
-    else:
-        variances, directions = np.linalg.eigh(covariance)
-    kept = directions[:, variances > least].T
-    return kept / np.sqrt(variances[variances > least])[:, None], kept
 
 
 @dataclass(frozen=True)
@@ -254,15 +185,21 @@ class Residuals:
     design: Design
     coefficients: Array
 
+    def tile(self, block: Block, rows: slice) -> Array:
+        """As the design's, but for any number of rows."""
+        coefficients, step = as_float32(self.coefficients), self.design.step
+        tiles = [
+            combined(coefficients, self.design.tile(block, slice(low, min(low + step, rows.stop))))
+            for low in range(rows.start, rows.stop, step)
+        ]
+        return tiles[0] if len(tiles) == 1 else np.hstack(tiles)
+
     def of(self, block: Block) -> Array:
         """(combinations, rows), filtered and times the weights."""
-        out, coefficients = (
-            np.empty((len(self.coefficients), block.n_rows), np.float32),
-            as_float32(self.coefficients),
-        )
+        out = np.empty((len(self.coefficients), block.n_rows), np.float32)
 
         def write(block: Block, rows: slice) -> int:
-            out[:, rows] = combined(coefficients, self.design.tile(block, rows))
+            out[:, rows] = self.tile(block, rows)
             return 0
 
         block.over_tiles(write, self.design.step, self.design.size * (0.3 + len(out) / 30))

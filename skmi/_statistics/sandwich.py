@@ -1,33 +1,45 @@
 """Wilks' G between two sets of residuals, with a variance that is summed over independent units."""
 
-from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels import histogram
 from .._kernels.compile import Array
+from .._settings import EXCESS_SHARE, MISFIT, RESORT_MISFIT
 from .._tables.counting import KeyedSums
 from .._tables.schema import Schema
 from .._tables.table import Block, Table
+from .algebra import Squares, cross_products, residualised, times, whitening
 from .chi2 import chi2_pvalue, information_of, moment_matched, wilks_g
-from .design import Design, Residuals, combined, cross_products, residualised, whitening
+from .design import Design, Residuals
 from .series import fit_whitener
 
-_SPANNED = 3e-5  # of a function's variance; the ridge leaves this much of one that is spanned
+_NO_ROWS = np.empty(0, np.intp)
+_SPANNED = 1e-4  # of a function's variance; the ridge leaves this much of one that is spanned
 _FULL_VARIANCE = 64  # products; of a larger variance matrix only the diagonal is summed
 
 
 class Question(NamedTuple):
-    """Do the functions in `candidate` and `outputs` go together, net of those in `given`?
+    """Does any of the `candidates` go with any of the `views`, net of the functions in `given`?
 
-    A side with too many levels to list as functions is empty, and `levels` names its column.
+    Each is some functions. A side with too many levels to list has none, and `levels` names its
+    column.
     """
 
     given: Array
-    candidate: Array
-    outputs: Array
+    candidates: list[Array]
+    views: list[Array]
     levels: int | None = None
+    plain: Array = _NO_ROWS  # if `given` is a guard, its part that is linear in the columns
+    is_resort: bool = False  # the guard was made for the first candidate and view, and no others
+    is_even: bool = False  # whether the candidates' variance is the same whatever is given
+    n_fitted: int = 0  # further parameters that went into `given`
+
+    @property
+    def own(self) -> Array:
+        return np.concatenate([*self.candidates, *self.views])
 
 
 class Verdict(NamedTuple):
@@ -36,28 +48,36 @@ class Verdict(NamedTuple):
     pvalue: float = 1.0
     gain: float = 0.0  # in nats, by the Gaussian formula
 
+    @staticmethod
+    def of(statistic: float, dof: float, gain: float = 0.0) -> "Verdict":
+        return Verdict(float(statistic), float(dof), float(chi2_pvalue(statistic, dof)), gain)
 
-@dataclass(frozen=True)
-class _Sides:
-    """Both sides' residuals, whitened, as combinations of the design's functions."""
 
-    left: Array
-    right: Array
-    ranks: tuple[int, int]
+class _Sides(NamedTuple):
+    """Each side's residuals, whitened, as combinations of the design's functions."""
+
+    candidates: list[Array]
+    views: list[Array]
     n_used: float
+    allowances: Array  # for each candidate, what the guard may have missed, as a deviate
 
 
 def _sides(gram: Array, question: Question, n: float, n_absorbed: int) -> _Sides:
-    own = np.append(question.candidate, question.outputs).astype(np.intp)
+    own, places = np.unique(question.own, return_inverse=True)
     coefficients, left, rank = residualised(gram, question.given, own)
-    found = []
-    for side in slice(len(question.candidate)), slice(len(question.candidate), None):
-        # Turned back, the directions stay near the levels that they mark.
-        least = _SPANNED * max(gram.diagonal()[own[side]].mean() if own[side].size else 0, n / 1e3)
-        scaled, directions = whitening(left[side, side] / n, least / n)
-        found.append((directions.T @ scaled @ coefficients[side], len(scaled)))
-    (a, a_rank), (b, b_rank) = found
-    return _Sides(a, b, (a_rank, b_rank), rank + n_absorbed)
+    squares, start, whiteners = gram.diagonal()[own], 0, []
+    for rows in *question.candidates, *question.views:
+        at, start = places[start : start + len(rows)], start + len(rows)
+        least = _SPANNED * max(squares[at].sum() / max(len(at), 1), n / 1e3)
+        scaled = whitening(left[at][:, at] / n, least / n)
+        whiteners.append(np.zeros((len(scaled), len(own))))
+        whiteners[-1][:, at] = scaled
+    split, sides = len(question.candidates), [times(w, coefficients) for w in whiteners]
+    found = residualised(gram, question.plain, own)[1] - left if len(question.plain) else 0 * left
+    found = times(found, whiteners[split].T) / n**0.5
+    taken = np.array([np.linalg.norm(times(w, found)) for w in whiteners[:split]])
+    allowances = np.maximum(MISFIT * taken, RESORT_MISFIT * taken[0] * question.is_resort)
+    return _Sides(sides[:split], sides[split:], rank + n_absorbed + question.n_fitted, allowances)
 
 
 def _variance_shares(block: Block, rows: slice) -> Array | None:
@@ -112,40 +132,36 @@ def _verdict(
     return Verdict(float(matched / effective * dof), dof, pvalue, max(float(gain), 0.0))
 
 
-def _test_functions(table: Table, design: Design, every: list[_Sides]) -> list[Verdict]:
-    schema, n_units = table.schema, table.schema.sampling.n_units
-    stacked = np.vstack([side for sides in every for side in (sides.left, sides.right)]).astype(
-        np.float32
-    )
-    ends = np.cumsum([len(side) for sides in every for side in (sides.left, sides.right)]).tolist()
-    bounds = list(zip([0, *ends[1::2]], ends[::2], ends[1::2], strict=False))
+def _traces(schema: Schema, variance: Array, dof: int, is_even: bool) -> tuple[float, float]:
+    """Those of the products' variance and of its square, from what `_tile_sums` gives."""
+    n, n_units = schema.n, schema.sampling.n_units
+    if n_units:
+        variance = variance if len(variance) < n_units else variance.T
+        variance = times(variance, variance.T)
+    trace = (np.trace(variance) if n_units or dof <= _FULL_VARIANCE else variance.sum()) / n
+    share = 1.0
+    if is_even and schema.sampling.counts_are_rows and trace > dof:  # the excess is from few rows
+        share = EXCESS_SHARE + (1 - EXCESS_SHARE) * dof / trace
+    return share * trace, share**2 * (variance**2).sum() / n**2
+
+
+def _pair_sums(table: Table, design: Design, every: list[_Sides]) -> list[tuple[Array, ...]]:
+    """One pass gives the sums for each candidate and view of each question."""
+    stacked, pairs, end = [], list[tuple[slice, slice]](), 0
+    for sides in every:
+        spans = []
+        for side in *sides.candidates, *sides.views:
+            spans.append(slice(end, end := end + len(side)))
+            stacked.append(side)
+        pairs += product(spans[: len(sides.candidates)], spans[len(sides.candidates) :])
+    residuals, n_units = Residuals(design, np.vstack(stacked)), table.schema.sampling.n_units
 
     def add(block: Block, rows: slice) -> tuple[Any, ...]:
-        both = combined(stacked, design.tile(block, rows))
-        return tuple(_tile_sums(both[a:b], both[b:c], block, rows, n_units) for a, b, c in bounds)
+        both = residuals.tile(block, rows)
+        return tuple(_tile_sums(both[a], both[b], block, rows, n_units) for a, b in pairs)
 
-    verdicts = []
-    for sides, (products, variance, floors) in zip(
-        every, design.sum(table, add, 0.5 + len(stacked) / 20), strict=True
-    ):
-        if n_units:
-            variance = variance @ variance.T if len(variance) < n_units else variance.T @ variance
-        is_full = n_units or products.size <= _FULL_VARIANCE
-        traces = (
-            (np.trace(variance) if is_full else variance.sum()) / schema.n,
-            (variance**2).sum() / schema.n**2,
-        )
-        floor = (
-            np.prod(np.maximum(floors / schema.n / sides.ranks, [1, 0]))
-            if schema.sampling.is_weighted
-            else 1.0
-        )
-        verdicts.append(
-            _verdict(
-                schema, (products**2).sum() / schema.n, sides.ranks, sides.n_used, traces, floor
-            )
-        )
-    return verdicts
+    step = design.step * max(min(2**19 // max(end, 1), 2**14) // design.step, 1)
+    return table.sum(Block.over_tiles, add, step, design.size / 2 + 5 * end)
 
 
 def _level_sums(block: Block, schema: Schema, column: int, residuals: Residuals) -> tuple[Any, ...]:
@@ -160,39 +176,58 @@ def _level_sums(block: Block, schema: Schema, column: int, residuals: Residuals)
     return sums, np.bincount(levels, block.weights, size), by_unit
 
 
-def _test_levels(table: Table, design: Design, question: Question, sides: _Sides) -> Verdict:
+def _test_levels(table: Table, design: Design, column: int, own: Array, n_used: float) -> Verdict:
     """The other side's residual needs no partner: it is already net of what is given."""
-    schema, own = table.schema, sides.left if question.candidate.size else sides.right
-    sums, counts, by_unit = table.sum(_level_sums, schema, question.levels, Residuals(design, own))
+    schema, rank = table.schema, len(own)
+    if not rank:
+        return Verdict()
+    sums, counts, by_unit = table.sum(_level_sums, schema, column, Residuals(design, own))
     per_row = np.where(counts > 1e-100, 1 / np.maximum(counts, 1e-100), 0)
-    variance, rank, n_levels = sums[len(own) :], max(sides.ranks), np.count_nonzero(per_row) - 1
-    floor = variance.sum() / schema.n / max(rank, 1) if schema.sampling.is_weighted else 1.0
+    variance, n_levels = sums[len(own) :], np.count_nonzero(per_row) - 1
+    floor = variance.sum() / schema.n / rank if schema.sampling.is_weighted else 1.0
     if schema.sampling.n_units:
         owners = by_unit.keys // schema.sampling.n_units
         variance = np.array([np.bincount(owners, row**2, len(counts)) for row in by_unit.sums.T])
     variance = variance * np.maximum(per_row - 1 / schema.n, 0)
     statistic = (sums[: len(own)] ** 2 * per_row).sum()
     traces = variance.sum(), (variance**2).sum()
-    return _verdict(schema, statistic, (rank, n_levels), sides.n_used, traces, floor)
+    return _verdict(schema, statistic, (rank, n_levels), n_used, traces, floor)
 
 
-def answer(table: Table, design: Design, questions: list[Question]) -> list[Verdict]:
-    """Two passes answer them all. In a series, the first question's residual sets the filter."""
-    n, n_absorbed = table.schema.n, sum(len(strata) for strata, _ in design.absorbed)
-    gram = design.gram(table)
-    if table.schema.sampling.time_ordered:
-        sides = _sides(gram, questions[0], n, n_absorbed)
-        design.whitener = fit_whitener(table, Residuals(design, sides.right))
-        gram = design.gram(table)
+def answer(table: Table, design: Design, questions: list[Question]) -> list[list[Verdict]]:
+    """For each question, a verdict on each candidate and view. Two passes give them all.
+
+    In a series, the first question's residual sets the filter.
+    """
+    schema, n = table.schema, table.schema.n
+    n_absorbed = sum(len(strata) for strata, _ in design.absorbed)
+    squares = Squares.within(design.size, (np.append(q.given, q.own) for q in questions))
+    if schema.sampling.time_ordered:
+        view = _sides(design.gram(table, squares), questions[0], n, n_absorbed).views[0]
+        design.whitener = fit_whitener(table, Residuals(design, view))
+    gram = design.gram(table, squares)
     every = [_sides(gram, question, n, n_absorbed) for question in questions]
-    verdicts = [Verdict()] * len(questions)
-    dense = [i for i, sides in enumerate(every) if min(sides.ranks)]
-    if dense:
-        for i, verdict in zip(
-            dense, _test_functions(table, design, [every[i] for i in dense]), strict=True
-        ):
-            verdicts[i] = verdict
-    for i, (question, sides) in enumerate(zip(questions, every, strict=True)):
-        if question.levels is not None and max(sides.ranks):
-            verdicts[i] = _test_levels(table, design, question, sides)
-    return verdicts
+    dense = [sides for sides, q in zip(every, questions, strict=True) if q.levels is None]
+    sums = iter(_pair_sums(table, design, dense) if dense else ())
+
+    def verdict(question: Question, sides: _Sides, i: int, view: Array) -> Verdict:
+        own = sides.candidates[i]
+        if question.levels is not None:
+            return _test_levels(
+                table, design, question.levels, own if len(own) else view, sides.n_used
+            )
+        products, variance, floors = next(sums)
+        deviate = max(np.linalg.norm(products) / n**0.5 - sides.allowances[i], 0)
+        traces, ranks = _traces(schema, variance, products.size, question.is_even), products.shape
+        floor = np.prod(np.maximum(floors / n / np.maximum(ranks, 1), [1, 0]))
+        floor = floor if schema.sampling.is_weighted else 1.0
+        return _verdict(schema, deviate**2, ranks, sides.n_used, traces, floor)
+
+    return [
+        [
+            verdict(question, sides, i, view)
+            for i in range(len(sides.candidates))
+            for view in sides.views
+        ]
+        for question, sides in zip(questions, every, strict=True)
+    ]

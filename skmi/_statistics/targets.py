@@ -10,8 +10,9 @@ from .._kernels.compile import Array
 from .._kernels.information import SQUARE, TREND, entropy_of
 from .._settings import NOVELTY, SHAPE_SHARE, WIDTH
 from .._tables.table import Block, Table
+from .algebra import combined, cross_products, orthonormalised
 from .bases import AS_TREND, Bases
-from .design import Design, combined, cross_products, orthonormalised
+from .design import Design
 from .unbinned import Unbinned
 
 Tally = tuple[Array, int, Array | None]  # each row's key, the number of keys, and what is summed

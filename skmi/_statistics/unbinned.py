@@ -1,7 +1,7 @@
 """Number columns as they are, for where binning would lose what matters."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -12,17 +12,24 @@ from .._tables.table import Block, Table, sample_of, sample_share
 from .design import Design
 
 
-def quantile_knots(values: Array, weights: Array | None, size: int) -> Array:
-    """Quantiles whose normal scores are evenly spaced, from the least value to the greatest."""
-    shares = ndtr(np.linspace(-1, 1, size) * min(ndtri(1 - 1 / max(len(values), 3)), 3.0))
+@lru_cache
+def _knot_shares(size: int, n_rows: int) -> Array:
+    shares = ndtr(np.linspace(-1, 1, size) * min(ndtri(1 - 1 / max(n_rows, 3)), 3.0))
     shares[0], shares[-1] = 0, 1
+    return shares
+
+
+def quantile_knots(values: Array, weights: Array | None, size: int) -> Array:
+    """For each row of `values`, quantiles whose normal scores are evenly spaced, end to end."""
+    n_rows = values.shape[1]
+    shares = _knot_shares(size, n_rows)
     if weights is None or weights.min() == weights.max():
-        return np.sort(values)[np.minimum(shares * len(values), len(values) - 1).astype(np.intp)]
-    order = np.argsort(values)
-    through = np.cumsum(weights[order])
-    return values[
-        order[np.minimum(through.searchsorted(shares * through[-1], "right"), len(order) - 1)]
-    ]
+        return np.sort(values)[:, np.minimum(shares * n_rows, n_rows - 1).astype(np.intp)]
+    knots = np.empty((len(values), size), values.dtype)
+    for out, own, order in zip(knots, values, np.argsort(values), strict=True):
+        through = np.cumsum(weights[order])
+        out[:] = own[order.take(through.searchsorted(shares * through[-1], "right"), mode="clip")]
+    return knots
 
 
 def _write_line(
@@ -76,14 +83,21 @@ class Unbinned:
                 (values[known], weights[known]) if known.any() else (np.zeros(1), np.ones(1))
             )
             knots, places = np.unique(
-                quantile_knots(own, weight, self.n_knots), return_inverse=True
+                quantile_knots(own[None], weight, self.n_knots)[0], return_inverse=True
             )
             heights = np.bincount(places, np.linspace(-3, 3, self.n_knots)) / np.bincount(places)
             self._lines[j] = knots, heights
 
-    def heights(self, column: int) -> Array:
-        """The score at each of a column's knots."""
-        return self._lines[column][1]
+    def knots(self, column: int, size: int) -> Array:
+        """About `size` places on the column's score."""
+        heights = self._lines[column][1]
+        if size % self.n_knots:
+            knots = np.linspace(heights[0], heights[-1], size) * (1 - 1.5 / size)
+            knots[[0, -1]] = heights[[0, -1]]
+            return knots
+        parts = size // self.n_knots  # of each stretch between the score's own knots
+        ends = np.arange(len(heights)) * parts
+        return np.interp(np.arange(ends[-1] + 1), ends, heights)
 
     def add_score(self, design: Design, column: int) -> Array:
         return design.add(1, partial(_write_line, ("score", column), *self._lines[column]))

@@ -1,6 +1,7 @@
 """What is known of a coded table without reading its rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,9 +53,14 @@ class Schema:
     def targets(self) -> range:
         return range(self.n_features, len(self.ordered))
 
-    @property
+    @cached_property
     def has_many_levels(self) -> Array:
         return self.n_common >= WIDTH
+
+    @cached_property
+    def is_cut(self) -> Array:
+        """The categories with more common levels than their byte keeps apart."""
+        return self.has_many_levels & ~self.ordered
 
     def n_levels(self, column: int) -> int:
         """A bound on what `Block.levels` gives."""

@@ -1,116 +1,100 @@
 """The test that admits a column. The automatic stop and `g_test` share it."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._kernels.compile import Array
-from ..._settings import COMMON_SHARE, COUNT_SHARE, RARE_LEVEL, WIDTH
-from ..._statistics.bases import CONSTANT
-from ..._statistics.chi2 import chi2_pvalue, is_well_filled, williams_corrected
-from ..._statistics.counted import class_cells, common_g, count_tests, stratified_g
-from ..._statistics.design import Design
+from ..._settings import GUARDS_AT_ONCE, N_NEIGHBOURS
 from ..._statistics.sandwich import Verdict, answer
 from ..._statistics.unbinned import Unbinned
-from ..._tables.counting import Strata, stratify
 from ..problem import Problem
-from .guard import Hypothesis, pose_question
+from .counter import Counter
+from .guard import pose_questions, to_absorb
+from .hypotheses import Hypothesis
 from .working_set import WorkingSet
 
-_WORTH_FITTING = 3.0  # a common association has no more G than the strata's own
-_SMALLEST_STRATUM = 8.0  # rows; in smaller ones G is far from its chi-square
-_MOST_EXCESS = 0.3  # of the df; Williams' estimate overshoots where cells are nearly empty
+
+class Outcome(NamedTuple):
+    pvalue: float = 1.0  # the verdict's, over its share of alpha
+    verdict: Verdict = Verdict()
+
+    def reaches(self, level: float) -> bool:
+        return self.pvalue <= level and self.verdict.pvalue < 1
 
 
-def modelled_test(working: WorkingSet, unbinned: Unbinned, hypothesis: Hypothesis) -> Verdict:
-    """In a design of its own, with the model's link and, if it has neighbours, the guard."""
-    verdicts = answer(working.problem.table, *pose_question(working, unbinned, hypothesis))
-    return min(verdicts, key=lambda verdict: verdict.pvalue)
-
-
-def can_share(problem: Problem, hypothesis: Hypothesis) -> bool:
-    """A candidate that is unrelated to the model cannot stand in for what the model gets wrong."""
-    is_plain = not (problem.target.follows_model or problem.schema.sampling.time_ordered)
-    return is_plain and not (hypothesis.neighbours or hypothesis.by_shape)
-
-
-def shared_tests(working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[Verdict]:
-    """All in the same two passes."""
-    problem, design = working.problem, Design()
-    every = list(dict.fromkeys([CONSTANT, *(f for h in hypotheses for f in h.model + h.candidate)]))
-    rows = dict(zip(every, working.add_functions(design, every).tolist(), strict=True))
-    parts = [] if problem.sums_by_class else problem.target.add_outputs(design, problem.bases)
-    views = [np.concatenate(parts) if parts else None, *parts]
-    questions = [
-        problem.question(
-            design,
-            np.array([0, *(rows[f] for f in h.model)]),
-            np.array([rows[f] for f in h.candidate]) if h.levels is None else h.levels,
-            views[h.view],
-        )
-        for h in hypotheses
-    ]
-    return answer(problem.table, design, questions) if questions else []
-
-
-def _best_count_test(counts: Array) -> Array:
-    """Of an association that may differ by stratum, or of one that is common to them all."""
-    g, dof, excess = stratified_g(counts, _SMALLEST_STRATUM)
-    g = williams_corrected(g, dof, np.minimum(excess, _MOST_EXCESS * dof))
-    best = np.array([g, dof, chi2_pvalue(g, dof) / COUNT_SHARE])
-    if (at := np.flatnonzero(g > _WORTH_FITTING)).size:
-        common = common_g(counts[at], _SMALLEST_STRATUM)
-        common = np.vstack([common, chi2_pvalue(*common) / COMMON_SHARE])
-        best[:, at] = np.where(common[2] < best[2, at], common, best[:, at])
-    return best
-
-
-class Counter:
-    """Stratified G-tests, while the target and the columns are discrete and the strata recur."""
-
+class Tester:
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._known: dict[tuple[int, ...], Strata | None] = {(): stratify(problem.table, [])}
-        schema, classes = problem.schema, problem.target.classes
-        self._n_classes = (
-            0 if classes is None or not schema.sampling.counts_are_rows else len(classes)
-        )
-        self.is_countable = schema.discrete & ~schema.has_many_levels & (self._n_classes > 0)
+        self.problem, self.counter = problem, Counter(problem)
+        self._unbinned = Unbinned(problem.table)
 
-    def _strata(self, columns: tuple[int, ...]) -> Strata | None:
-        if columns not in self._known:
-            parent, schema = self._strata(columns[:-1]), self._problem.schema
-            strata = parent and parent.split(self._problem.table, columns[-1])
-            most = min(schema.n / RARE_LEVEL, 2**21 / WIDTH / self._n_classes)
-            self._known[columns] = strata if strata and len(strata) <= most else None
-        return self._known[columns]
+    def counted(self, hypothesis: Hypothesis) -> Outcome:
+        own = hypothesis.columns
+        if len(own) > 1 or not (found := self.counter.pvalues(hypothesis.given, np.array(own))):
+            return Outcome(np.inf)
+        return Outcome(found[2][0], Verdict.of(found[0][0], found[1][0]))
 
-    def tests(
-        self, given: Sequence[int], columns: Array, test: Callable[[Array], Array]
-    ) -> Array | None:
-        """None if the columns cannot be counted."""
-        if not (
-            self.is_countable[[*given, *columns]].all() and (strata := self._strata(tuple(given)))
-        ):
-            return None
-        cells = partial(class_cells, strata, self._problem.target.columns[0], self._n_classes)
-        width = int(np.flatnonzero(self._problem.bases.counts[columns].any(axis=0))[-1]) + 1
-        return count_tests(
-            self._problem.table, columns, cells, (len(strata), self._n_classes), width, test
-        )
+    def only_counts(self, hypothesis: Hypothesis) -> bool:
+        own, given = hypothesis.columns, hypothesis.given
+        return len(own) == 1 and bool(given) and self.counter.suffices(given, np.array(own))[0]
 
-    def filled_test(self, given: Sequence[int], column: int) -> Verdict | None:
-        """The textbook test and the information less its bias, if the table is well filled."""
-        found = self.tests(given, np.array([column]), stratified_g)
-        if found is None or not is_well_filled(*found[1:, 0]):
-            return None
-        g, dof, _ = found[:, 0].tolist()
-        return Verdict(
-            g, dof, float(chi2_pvalue(g, dof)), max(g - dof, 0) / (2 * self._problem.schema.n)
-        )
+    def _n_alike(self, hypotheses: Sequence[Hypothesis], most_guards: int) -> int:
+        """How many of the first can share a design."""
+        schema = self.problem.schema
+        if self.problem.target.follows_model or schema.sampling.time_ordered:
+            return 1
+        absorbed = to_absorb(schema, hypotheses[0])
+        for i, hypothesis in enumerate(hypotheses):
+            most_guards -= bool(hypothesis.neighbours)
+            if most_guards < 0 or to_absorb(schema, hypothesis) != absorbed:
+                return i
+        return len(hypotheses)
 
-    def pvalues(self, given: Sequence[int], columns: Array) -> tuple[Array, ...] | None:
-        """Corrected G, its df, and p-values that allow for the test's share of alpha."""
-        found = self.tests(given, columns, _best_count_test)
-        return None if found is None else tuple(found)
+    def modelled(
+        self, working: WorkingSet, hypotheses: Sequence[Hypothesis], most: int = GUARDS_AT_ONCE
+    ) -> list[Outcome]:
+        """The outcomes of as many of the first as two passes can give."""
+        hypotheses, outcomes = hypotheses[: self._n_alike(hypotheses, most)], []
+        answers = answer(self.problem.table, *pose_questions(working, self._unbinned, hypotheses))
+        for hypothesis, verdicts in zip(hypotheses, answers, strict=True):
+            forms = hypothesis.forms  # each has some verdicts in a row
+            shares = (forms[i * len(forms) // len(verdicts)].share for i in range(len(verdicts)))
+            each = (Outcome(v.pvalue / share, v) for v, share in zip(verdicts, shares, strict=True))
+            outcomes.append(min(each, key=lambda outcome: outcome.pvalue))
+        return outcomes
+
+    def each(self, working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[Outcome]:
+        outcomes = list[Outcome]()
+        while len(outcomes) < len(hypotheses):
+            outcomes += self.modelled(working, hypotheses[len(outcomes) :])
+        return outcomes
+
+    def in_turn(
+        self, working: WorkingSet, hypotheses: Sequence[Hypothesis], level: Callable[[], float]
+    ) -> Iterator[tuple[bool, Outcome]]:
+        """Whether each reaches the `level` of its turn, without the columns of those that failed.
+
+        Several are tested ahead, as if none will fail. If one does, those that relied on it are
+        tested again.
+        """
+        failed, ahead = set[int](), dict[int, tuple[Hypothesis, Outcome]]()
+        for i, posed in enumerate(hypotheses):
+            now = posed.without(failed)
+            outcome = self.counted(now)
+            if not (outcome.reaches(level()) or self.only_counts(now)):
+                if i not in ahead or _is_outdated(ahead[i][0], failed):
+                    most = GUARDS_AT_ONCE // 2 if failed else GUARDS_AT_ONCE
+                    rest = [
+                        own.without(failed) for own in hypotheses[i : i + 1 if i in ahead else None]
+                    ]
+                    ahead |= enumerate(
+                        zip(rest, self.modelled(working, rest, most), strict=False), i
+                    )
+                outcome = ahead[i][1]
+            if not (passes := outcome.reaches(level())):
+                failed.update(posed.columns)
+            yield passes, outcome
+
+
+def _is_outdated(hypothesis: Hypothesis, failed: set[int]) -> bool:
+    return not failed.isdisjoint(hypothesis.partners + hypothesis.neighbours[:N_NEIGHBOURS])

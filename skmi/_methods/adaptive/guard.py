@@ -1,312 +1,248 @@
-"""The design in which a candidate is tested: the model, and whatever else it might stand in for."""
+"""What a candidate is tested against: the model, and whatever else it might stand in for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._kernels.information import CUBE, GAP, SQUARE, TREND
-from ..._settings import N_NEIGHBOURS, RELATED, SAMPLE_ROWS, WIDTH
+from ..._kernels.information import GAP, TREND
+from ..._settings import (
+    FEW_KNOTS,
+    N_NEIGHBOURS,
+    ROWS_PER_GUARD,
+    SAMPLE_ROWS,
+    WIDTH,
+)
+from ..._statistics.algebra import Squares, combined, residualised
 from ..._statistics.bases import AS_LEVELS, CONSTANT, Function
-from ..._statistics.design import Design, combined, own_products, residualised
-from ..._statistics.grids import both_weights, is_ranked, measure_grids
+from ..._statistics.design import Design
 from ..._statistics.sandwich import Question
 from ..._statistics.unbinned import Unbinned, quantile_knots
-from ..._tables.counting import stratify
-from ..._tables.table import Block
-from ..problem import Problem
+from ..._tables.schema import Schema
+from .hypotheses import Aspect, Hypothesis
+from .shared_design import SharedDesign
 from .terms import N_CONTRASTS, PROFILE
 from .working_set import WorkingSet
 
-_FEW_KNOTS = 7
-_Regression = tuple[Array, Array, int]  # the rows of its inputs and outputs, and its knots
+_SPREAD_KNOTS, _SLICE_KNOTS = np.array([-4, 0, 4]), np.linspace(-2.4, 2.4, 9)
 
 
-@dataclass(frozen=True)
-class Hypothesis:
-    """That the functions of `candidate` tell nothing more, given a model of some columns."""
-
-    columns: list[int]
-    candidate: list[Function]
-    given: list[int]
-    model: list[Function]
-    neighbours: list[int]  # the given columns that the candidate depends on, the nearest first
-    partners: list[int]
-    is_close: bool  # whether the given columns tell much of it
-    view: int = 0
-    by_shape: bool = False
-    is_generous: bool = False
-
-    def without(self, columns: set[int]) -> "Hypothesis":
-        """With these columns no longer given."""
-        given, neighbours = (
-            [j for j in own if j not in columns] for own in (self.given, self.neighbours)
-        )
-        return replace(
-            self,
-            given=given,
-            neighbours=neighbours,
-            model=[f for f in self.model if columns.isdisjoint(f[::2])],
-        )
-
-    def by_trends(self) -> "Hypothesis":
-        """Without curves, whose evidence in the search may have been the model's own fault."""
-        return replace(
-            self,
-            candidate=[
-                f for f in self.candidate if f[2] == PROFILE or {SQUARE, CUBE}.isdisjoint(f[1::2])
-            ],
-        )
-
-    @property
-    def levels(self) -> int | None:
-        """The column, if the candidate stands for its many levels."""
-        return next((f[0] for f in self.candidate if f[2] == PROFILE), None)
+class _Sample(NamedTuple):
+    tile: Array
+    weights: Array | None
+    gram: Array
 
 
-def dependence(problem: Problem, asked: Sequence[tuple[int, list[int]]]) -> list[Array]:
-    """For each column and some others: the G between them, less what chance gives."""
-    schema = problem.schema
-
-    def count(block: Block) -> tuple[Array, ...]:
-        def tables(own: tuple[int, list[int]]) -> Array:
-            keys, others = block.column(own[0]).astype(np.int32), np.array(own[1], np.intp)
-            return np.array(
-                [block.codes.count(others, keys, (WIDTH, WIDTH), w) for w in both_weights(block)]
-            )
-
-        return tuple(
-            block.threads.map(tables, asked, block.n_rows * sum(len(own) for _, own in asked) / 3)
-        )
-
-    found = []
-    for (j, others), tables in zip(asked, problem.table.sum(count), strict=True):
-        out = measure_grids(
-            schema,
-            list(tables),
-            is_ranked(schema, np.array(others, np.intp)),
-            bool(is_ranked(schema, j)),
-            (7, 31),
-        )
-        # What a byte does not show of many levels may well be shared.
-        unseen = (schema.has_many_levels & ~schema.ordered)[others] | (
-            schema.has_many_levels[j] and not schema.ordered[j]
-        )
-        found.append(np.maximum(2 * schema.n * out.estimate, 2 * RELATED * unseen))
-    return found
+def to_absorb(schema: Schema, hypothesis: Hypothesis) -> list[int]:
+    """The discrete columns whose cells are too many to list as functions."""
+    if not hypothesis.neighbours:
+        return []
+    cells = sorted(j for j in hypothesis.around if schema.discrete[j] and not schema.is_cut[j])
+    is_listed = len(cells) < 2 or (
+        len(cells) <= N_NEIGHBOURS and schema.n_values[cells].max() <= N_CONTRASTS
+    )
+    return [j for j in hypothesis.given if schema.is_cut[j]] + cells * (not is_listed)
 
 
-def nearest(columns: list[int], strengths: Array) -> list[int]:
-    return [columns[i] for i in np.argsort(-strengths, kind="stable") if strengths[i] > RELATED]
+def _predictions(residuals: Array, own: Array) -> Array:
+    predictions = -residuals
+    predictions[np.arange(len(own)), own] += 1
+    return predictions
 
 
-class _Builder:
-    """Adds guards to a design while there are enough rows for them."""
+class _Guard:
+    """One hypothesis's functions. More are given while there are enough rows for them."""
 
-    def __init__(self, working: WorkingSet, unbinned: Unbinned, hypothesis: Hypothesis) -> None:
-        self.problem, self.unbinned, self.design = working.problem, unbinned, Design()
-        self.given = [working.add_functions(self.design, [CONSTANT, *hypothesis.model])]
-        self.n = min(self.problem.schema.n, self.problem.schema.sampling.n_rows)
-        self.room = self.n / (3 if hypothesis.is_generous else 10)
-        self.scores: dict[int, Array] = {}
+    def __init__(self, shared: SharedDesign, hypothesis: Hypothesis) -> None:
+        self.shared, self.hypothesis = shared, hypothesis
+        self.room = shared.n / (3 if hypothesis.is_generous else ROWS_PER_GUARD)
+        self.is_guarded = bool(hypothesis.neighbours)
+        self.is_close = hypothesis.is_close(shared.problem.schema.n)
+        self.numbers = [j for j in hypothesis.given if self.is_guarded and shared.is_number(j)]
+        model, self.views = shared.coded([CONSTANT, *hypothesis.model]), list[Array]()
+        if not shared.problem.sums_by_class:
+            parts = shared.outputs(model, self.is_guarded)
+            self.views = [parts[hypothesis.view - 1] if hypothesis.view else np.concatenate(parts)]
+        self.candidates = [self._candidate(form.functions) for form in hypothesis.forms]
+        self.plain, self.n_fitted = model[:0], 0
+        if self.is_guarded:
+            model, self.plain, self.n_fitted = self._condensed(model)
+        linked = next((own for own in self.views if len(own) <= WIDTH), model[:0])
+        self.given, self.regressions = [model], [(model, np.append(self.candidates[0][:1], linked))]
+        if self.is_close and self.numbers and len(hypothesis.given) > 1:
+            self._add_raw_regression()
 
-    def fits(self, size: int) -> bool:
+    def _fits(self, size: int) -> bool:
         self.room -= size * (fits := size <= self.room)
         return fits
 
-    def is_number(self, j: int) -> bool:
-        return not self.problem.schema.discrete[j]
-
-    def score(self, j: int) -> Array:
-        if j not in self.scores:
-            self.scores[j] = self.unbinned.add_score(self.design, j)
-        return self.scores[j]
-
-    def coded(self, j: int, rows: Sequence[int]) -> Array:
-        return self.design.add_coded(self.problem.bases, [(j, row, -1, 0) for row in rows])
-
-    def gaps(self, j: int) -> Array:
-        return self.coded(j, [GAP] * bool(self.problem.bases.counts[j, -1]))
-
-    def basis(self, j: int, size: int) -> Array:
-        """About `size` functions of a column."""
-        if not self.is_number(j):
-            return self.coded(j, self.problem.bases.contrasts(j, max(size, N_CONTRASTS)))
-        heights = self.unbinned.heights(j)
-        if size < len(heights):
-            knots = np.linspace(heights[0], heights[-1], size) * (1 - 1.5 / size)
-            knots[[0, -1]] = heights[[0, -1]]
-        else:  # each stretch between the score's own knots, in equal parts
-            parts = size // self.unbinned.n_knots
-            knots = np.interp(
-                np.arange((len(heights) - 1) * parts + 1), np.arange(len(heights)) * parts, heights
-            )
-        hats = self.design.add_hats(self.score(j)[0], knots) if size > 2 else knots[:0]
-        return np.concatenate([hats if len(hats) else self.score(j), self.gaps(j)])
-
-    def add_main_effects(self, columns: list[int], hypothesis: Hypothesis) -> None:
-        """The nearer a number is, the more knots it gets."""
-        bases, n_knots = self.problem.bases, self.unbinned.n_knots
-        for i, j in enumerate(columns):
-            size = (
-                2 * n_knots
-                if not i
-                else n_knots
-                if hypothesis.is_close
-                else min(_FEW_KNOTS, n_knots)
-            )
-            if hypothesis.is_generous:
-                size = n_knots * (4 if len(columns) == 1 else 2 if self.n > 1000 else 1)
-            size = min(size, max(int(self.room), n_knots))
-            if self.is_number(j) and self.fits(size):
-                self.given.append(self.basis(j, size))
-            elif not self.is_number(j) and self.fits(len(levels := bases.functions(j, AS_LEVELS))):
-                self.given.append(self.design.add_coded(bases, levels))
-
-    def add_products(self, columns: list[int], size: int) -> None:
-        pairs = list(combinations(columns, 2))
-        sides = (
-            {j: self.basis(j, size)[int(size > 2 and self.is_number(j)) :] for j in columns}
-            if pairs
-            else {}
-        )
-        for a, b in pairs:
-            if self.fits(len(sides[a]) * len(sides[b])):
-                self.given.append(self.design.add_products(sides[a], sides[b]))
-
-    def multilinear(self, columns: list[int]) -> Array:
-        """Every product of the columns' own values."""
-        one, rows = self.given[0][:1], self.given[0][:1]
-        sides = [
-            self.unbinned.add_raw(self.design, j) if self.is_number(j) else self.basis(j, 1)
-            for j in columns
-        ]
-        for side in sides * self.fits(prod(len(side) + 1 for side in sides)):
-            rows = self.design.add_products(rows, np.append(one, side))
-        return rows[1:]
-
-    def add_predictions(self, regressions: list[_Regression]) -> Array:
-        """Splines of linear predictions. Returns the last residual, scaled to unit variance."""
-        tile, weights = self.design.sample(self.problem.table, SAMPLE_ROWS)
-        scaled = tile if weights is None else tile * np.sqrt(weights, dtype=np.float32)
-        gram, every, sizes = own_products(scaled), [], []
-        for inputs, outputs, n_knots in regressions:
-            left, variances, _ = residualised(gram, inputs, outputs)
-            residual = left[:1] / max(variances[0, 0] / gram[0, 0], 1e-12) ** 0.5
-            if self.fits(len(outputs) * n_knots):
-                left[np.arange(len(outputs)), outputs] = 0
-                every += list(-left)
-                sizes += [n_knots] * len(outputs)
-        if every:
-            rows, values = (
-                self.design.add_combination(np.array(every)),
-                combined(np.array(every), tile),
-            )
-            for row, own, size in zip(rows, values, sizes, strict=True):
-                self.given.append(self.design.add_hats(row, quantile_knots(own, weights, size)))
-        return residual
-
-    def raw_regression(self, hypothesis: Hypothesis, numbers: list[int]) -> list[_Regression]:
-        """Of the candidate and the target on the values as they are, as in a total of parts."""
-        predicted = [
-            j for j in (hypothesis.columns[0], self.problem.target.columns[0]) if self.is_number(j)
-        ]
-        if not (predicted and len(hypothesis.given) > 1 and numbers and hypothesis.is_close):
-            return []
-        inputs, outputs = (
-            np.concatenate([self.unbinned.add_raw(self.design, j) for j in own])
-            for own in (numbers, predicted)
-        )
-        levels = [
-            i for i, f in enumerate(hypothesis.model, 1) if f[2] < 0 and not self.is_number(f[0])
-        ]
-        if hypothesis.is_generous:
-            inputs = np.append(inputs, self.multilinear(hypothesis.given))
-        self.given.append(inputs)
-        return [(np.concatenate([[0, *levels], inputs]), outputs, self.unbinned.n_knots)]
-
-    def candidate(self, working: WorkingSet, hypothesis: Hypothesis) -> Array | int:
+    def _candidate(self, functions: list[Function]) -> Array:
         """Under the guard its trend is unbinned."""
-        if hypothesis.levels is not None:
-            return hypothesis.levels
-        rows = working.add_functions(self.design, hypothesis.candidate)
-        for i, (j, row, factor, _) in enumerate(hypothesis.candidate):
-            if hypothesis.neighbours and factor < 0 and row == TREND and self.is_number(j):
-                rows[i] = self.score(j)[0]
+        rows = self.shared.coded(functions)
+        for i, (j, row, factor, _) in enumerate(functions):
+            if self.is_guarded and factor == -1 and row == TREND and self.shared.is_number(j):
+                rows[i] = self.shared.score(j)[0]
         return rows
 
-    def add_neighbours(self, hypothesis: Hypothesis) -> list[int]:
-        """Rich functions of the nearest and the partners. Returns those left to be absorbed."""
-        schema, near = self.problem.schema, hypothesis.neighbours[:N_NEIGHBOURS]
-        around = list(dict.fromkeys(near + hypothesis.partners))
-        self.add_main_effects(around, hypothesis)
-        size = min(int((self.room / max(comb(len(near), 2), 1)) ** 0.5), 15)
-        self.add_products(around, size if hypothesis.is_generous else 4 if self.n > 2000 else 1)
-        many = [j for j in hypothesis.given if schema.has_many_levels[j] and not schema.ordered[j]]
-        cells = [j for j in around if schema.discrete[j] and j not in many]
-        is_spanned = len(cells) < 2 or (
-            len(cells) == 2 and schema.n_values[cells].max() <= N_CONTRASTS
+    def _is_plain(self, function: Function) -> bool:
+        """Whether it is a first-order function that a column's score does not replace."""
+        (j, row, factor, _), shared = function, self.shared
+        is_level = row == GAP or not shared.problem.schema.ordered[j]
+        return factor < 0 and (is_level or (row == TREND and not shared.is_number(j)))
+
+    def _condensed(self, model: Array) -> tuple[Array, Array, int]:
+        """A guard's cost grows with the model, so its predictions stand for most of it.
+
+        Returns the rows that are left, the first-order ones, and the parameters that are hidden.
+        """
+        shared, posed, working = self.shared, self.hypothesis, self.shared.working
+        around, related = {-1, PROFILE, *posed.around}, set(posed.neighbours)
+        mains = [f for f in posed.model if f[0] in related and self._is_plain(f)]
+        plain = np.concatenate([shared.coded([CONSTANT, *mains]), *map(shared.score, self.numbers)])
+        kept = dict.fromkeys(mains + [f for f in posed.model if f[0] in around and f[2] in around])
+        rows = np.append(plain, shared.coded([*kept][len(mains) :]))
+        if len(kept) == len(posed.model):
+            return rows, plain, 0
+        inputs = working.places([CONSTANT, *posed.model])
+        own = np.concatenate([working.places(posed.forms[0].functions), *working.outputs])
+        residuals, _, rank = residualised(working.gram, inputs, own)
+        predictions = np.zeros((len(own), model.max() + 1))
+        predictions[:, model] = -residuals[:, inputs]
+        n_hidden = max(rank - len(kept) - len(own), 0)
+        return np.append(rows, shared.design.add_combination(predictions)), plain, n_hidden
+
+    def _every_product(self, sides: list[Array]) -> Array:
+        one = rows = self.plain[:1]
+        for side in sides * self._fits(prod(len(side) + 1 for side in sides)):
+            rows = self.shared.products(rows, np.append(one, side))
+        return rows[1:]
+
+    def _add_raw_regression(self) -> None:
+        """Of the candidate or the target on the values as they are, as in a total of parts."""
+        shared, posed = self.shared, self.hypothesis
+        sides = posed.columns[0], shared.problem.target.columns[0]
+        if not (predicted := [j for j in sides if shared.is_number(j)]):
+            return
+        inputs = np.concatenate([shared.raw(j) for j in self.numbers])
+        if posed.is_generous:
+            own = [shared.raw(j) if j in self.numbers else shared.basis(j, 1) for j in posed.given]
+            inputs = np.append(inputs, self._every_product(own))
+        self.given.append(inputs)
+        levels = self.plain[: -len(self.numbers)]
+        self.regressions.append((np.append(levels, inputs), shared.raw(predicted[0])))
+
+    def _add_splines(self, sample: _Sample, predictions: Array, size: int) -> list[Array]:
+        if not (len(predictions) and self._fits(len(predictions) * size)):
+            return []
+        design, values = self.shared.design, combined(predictions, sample.tile)
+        knots = quantile_knots(values, sample.weights, size)
+        rows = design.add_combination(predictions)
+        hats = [*map(design.add_hats, rows, knots)]
+        self.given += hats
+        return [*map(np.append, rows, hats)]
+
+    def add_predictions(self, sample: _Sample) -> None:
+        """Splines of linear predictions: of the candidate, and for the link, of the outputs."""
+        shared, posed, design = self.shared, self.hypothesis, self.shared.design
+        (main, *raw), n_knots = self.regressions, shared.unbinned.n_knots
+        residuals, left, _ = residualised(sample.gram, *main)
+        predictions = _predictions(residuals, main[1])
+        for own in raw:
+            by_values = _predictions(residualised(sample.gram, *own)[0], own[1])
+            self._add_splines(sample, by_values, n_knots)
+        if self.is_guarded and len(posed.given) > 1 and posed.levels is None:
+            size = n_knots if self.is_close and not raw else FEW_KNOTS
+            # An interaction could stand in for the same product of the candidate's prediction.
+            for hats in self._add_splines(sample, predictions[:1], size):
+                if self._fits(len(hats) * len(factors := shared.coded(posed.factors))):
+                    self.given.append(design.add_products(hats, factors))
+        self._add_splines(sample, predictions[1:], FEW_KNOTS if len(predictions) == 2 else 3)
+
+        if posed.aspect is Aspect.JOINT:
+            self.given.append(context := shared.coded(posed.context))
+            self.candidates += [design.add_products(design.add_combination(residuals[:1]), context)]
+        elif posed.aspect is Aspect.SHAPE:
+            deviation = max(left[1, 1] / sample.gram[0, 0], 1e-12) ** 0.5
+            (row,) = design.add_combination(residuals[1:2] / deviation)
+            self.views += (
+                design.add_hats(row, _SPREAD_KNOTS),
+                design.add_hats(row, _SLICE_KNOTS),
+            )
+
+    def _add_main_effects(self) -> None:
+        """The nearer a number is, the more functions it gets."""
+        shared, posed, n_knots = self.shared, self.hypothesis, self.shared.unbinned.n_knots
+        for j in posed.around:
+            size = n_knots if j == posed.around[0] else min(FEW_KNOTS, n_knots)
+            if posed.is_generous:
+                size = n_knots * (4 if len(posed.around) == 1 else 2 if shared.n > 1000 else 1)
+            if not shared.is_number(j):
+                if self._fits(len(levels := shared.problem.bases.functions(j, AS_LEVELS))):
+                    self.given.append(shared.coded(levels))
+            elif self._fits(size := min(size, max(int(self.room), n_knots))):
+                self.given.append(shared.basis(j, size))
+        for j in posed.neighbours[N_NEIGHBOURS:]:
+            if shared.is_number(j) and self._fits(1):
+                self.given.append(shared.products(shared.score(j), shared.score(j)))
+
+    def add_neighbours(self) -> None:
+        """Rich functions of the nearest columns and the partners, and their products."""
+        shared, around = self.shared, self.hypothesis.around
+        self._add_main_effects()
+        if len(around) < 2:
+            return
+        size = 4 if shared.n > 2000 else 1
+        if self.hypothesis.is_generous:
+            size = min(int((self.room / comb(len(around), 2)) ** 0.5), 15)
+        sides = {j: shared.basis(j, size) for j in around}
+        cells = sorted(j for j in around if not shared.is_number(j))
+        if len(cells) > 2 and not to_absorb(shared.problem.schema, self.hypothesis):
+            self.given.append(self._every_product([sides[j] for j in cells]))
+        for a, b in combinations(around, 2):
+            is_spanned = len(cells) > 2 and a in cells and b in cells
+            if not is_spanned and self._fits(len(sides[a]) * len(sides[b])):
+                self.given.append(shared.products(sides[a], sides[b]))
+
+    def question(self) -> Question:
+        posed, given = (
+            self.hypothesis,
+            np.array([*dict.fromkeys(np.concatenate(self.given).tolist())]),
         )
-        return many if is_spanned else many + cells
-
-    def absorb(self, columns: list[int]) -> None:
-        """The cells of these columns together or, where those would be too small, of each."""
-        table = self.problem.table
-        strata = stratify(table, [])
-        for j in columns:
-            if len(joint := strata.split(table, j)) > self.n / 4 and len(strata) > 1:
-                self.design.absorb(table, strata)
-                joint = stratify(table, [j])
-            strata = joint
-        if len(strata) > 1:
-            self.design.absorb(table, strata)
+        candidates = self.candidates if posed.levels is None else posed.levels
+        question = self.shared.problem.question(self.shared.design, given, candidates, self.views)
+        is_even = not (self.is_guarded or posed.factors or posed.context)
+        is_resort = posed.aspect is not Aspect.MEAN
+        return question._replace(
+            plain=self.plain, is_resort=is_resort, is_even=is_even, n_fitted=self.n_fitted
+        )
 
 
-def pose_question(
-    working: WorkingSet, unbinned: Unbinned, hypothesis: Hypothesis
+def _sample_for(shared: SharedDesign, guards: list[_Guard]) -> _Sample:
+    tile, weights = shared.design.sample(shared.problem.table, SAMPLE_ROWS)
+    squares = Squares.within(len(tile), (np.append(*own) for g in guards for own in g.regressions))
+    scaled = tile if weights is None else tile * np.sqrt(weights, dtype=np.float32)
+    return _Sample(tile, weights, squares.symmetric(squares.of(scaled)))
+
+
+def pose_questions(
+    working: WorkingSet, unbinned: Unbinned, hypotheses: Sequence[Hypothesis]
 ) -> tuple[Design, list[Question]]:
-    """One question, or for the target's shape two: of its spread, and of its slices."""
-    problem, build, is_guarded = (
-        working.problem,
-        _Builder(working, unbinned, hypothesis),
-        bool(hypothesis.neighbours),
-    )
-    design, numbers = (
-        build.design,
-        [j for j in hypothesis.given if is_guarded and build.is_number(j)],
-    )
-    if is_guarded:
-        unbinned.prepare([*hypothesis.given, *hypothesis.columns, *problem.target.columns])
-    model = build.given[0] = np.concatenate([build.given[0], *map(build.score, numbers)])
-    outputs = None
-    if not problem.sums_by_class:
-        exact = unbinned if is_guarded else None
-        parts = problem.target.add_outputs_given(design, problem.bases, problem.table, model, exact)
-        outputs = parts[hypothesis.view - 1] if hypothesis.view else np.concatenate(parts)
-    candidate = build.candidate(working, hypothesis)
-
-    regressions = build.raw_regression(hypothesis, numbers)
-    if is_guarded and len(hypothesis.given) > 1 and isinstance(candidate, np.ndarray):
-        regressions.append(
-            (model, candidate[:1], unbinned.n_knots if hypothesis.is_close else _FEW_KNOTS)
-        )
-    if outputs is not None and len(outputs) <= WIDTH:  # the link
-        regressions.append((model, outputs, _FEW_KNOTS if len(outputs) == 1 else 3))
-    residual = build.add_predictions(regressions) if regressions else None
-    absorbed = build.add_neighbours(hypothesis) if is_guarded else []
-
-    views = [outputs]
-    if hypothesis.by_shape and residual is not None:
-        row = design.add_combination(residual)[0]
-        views = [
-            design.add_hats(row, np.array([-4, 0, 4]))[1:2],
-            design.add_hats(row, np.linspace(-1.8, 1.8, 7)),
-        ]
-    questions = [
-        problem.question(design, np.concatenate(build.given), candidate, view) for view in views
-    ]
-    build.absorb(absorbed)
-    return design, questions
+    """The hypotheses must all have the same columns `to_absorb`."""
+    every = [CONSTANT, *(f for h in hypotheses for f in h.model + h.forms[0].functions)]
+    problem, shared = working.problem, SharedDesign(working.holding(every), unbinned)
+    if guarded := [j for h in hypotheses if h.neighbours for j in h.given + h.columns]:
+        unbinned.prepare([*dict.fromkeys(guarded), *problem.target.columns])
+    shared.coded(every)
+    guards = [_Guard(shared, hypothesis) for hypothesis in hypotheses]
+    if predicting := [guard for guard in guards if guard.is_guarded or guard.hypothesis.is_weak]:
+        sample = _sample_for(shared, predicting)
+        for guard in predicting:
+            guard.add_predictions(sample)
+    for guard in guards:
+        guard.add_neighbours()
+    questions = [guard.question() for guard in guards]
+    shared.absorb(to_absorb(problem.schema, hypotheses[0]))
+    return shared.design, questions

@@ -6,8 +6,9 @@ from ..._kernels import bits
 from ..._kernels.compile import Array
 from ..._kernels.information import TREND
 from ..._settings import ALL_ROWS_UP_TO, PAIR_WORDS, WIDTH
+from ..._statistics.algebra import combined
 from ..._statistics.chi2 import evidence_of
-from ..._statistics.design import Residuals, combined
+from ..._statistics.design import Residuals
 from ..._tables.table import Block, sample_of, sample_share
 from ..problem import Problem
 

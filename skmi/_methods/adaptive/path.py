@@ -17,9 +17,10 @@ from ..._settings import (
     REFINING_BAR,
     WORTH_A_FUNCTION,
 )
+from ..._statistics.algebra import orthonormalised, principal_whitening, residualised, times
 from ..._statistics.bases import CONSTANT, Function
 from ..._statistics.chi2 import Tests, chi2_pvalue, information_of, wilks_g
-from ..._statistics.design import Design, Residuals, orthonormalised, residualised, whitening
+from ..._statistics.design import Design, Residuals
 from .terms import Term
 from .working_set import WorkingSet
 
@@ -73,13 +74,18 @@ class Path:
     def features(self) -> list[int]:
         return [feature for pick in self.picks for feature in pick.features]
 
+    @property
+    def strongest(self) -> list[int]:
+        """The features, in the order of their evidence."""
+        return [f for pick in sorted(self.picks, key=lambda p: -p.evidence) for f in pick.features]
+
     def head(self, n_picks: int) -> "Path":
         """The first picks. Its `last` is not theirs."""
         stop = self.picks[n_picks - 1].stop if n_picks else 0
         return replace(self, picks=self.picks[:n_picks], functions=self.functions[:stop])
 
-    def rows(self, stop: int | None = None) -> Array:
-        return np.array([self.working.rows[f] for f in self.functions[:stop]], np.intp)
+    def rows(self) -> Array:
+        return self.working.places(self.functions)
 
     @cached_property
     def components(self) -> tuple[Array, Array]:
@@ -89,8 +95,8 @@ class Path:
             [self.working.covariance[np.ix_(rows, rows)], cross[rows, : int(views[0, 1])]]
         )
         sums[np.diag_indices(len(rows))] += self.ridge
-        factor, basis = orthonormalised(sums, NOVELTY)
-        return factor[:, len(rows) :], basis / self.working.scales[rows]
+        loadings, basis = orthonormalised(sums, NOVELTY)
+        return loadings, basis / self.working.scales[rows]
 
     def residuals(self, stops: Sequence[int]) -> tuple[Design, list[Array]]:
         """A design, and in it what the model up to each stop leaves of the outputs, whitened.
@@ -107,13 +113,18 @@ class Path:
         else:
             lookup = problem.target.lookup(problem.directions(self.components[0]))  # type: ignore[attr-defined]
             design.add_levels(problem.target.columns[0], lookup)
-            sums, own = working.by_class[rows] @ lookup.T, problem.schema.n * np.eye(len(lookup))
+            sums, own = (
+                times(working.by_class[rows], lookup.T),
+                problem.schema.n * np.eye(len(lookup)),
+            )
             gram = np.block([[working.gram[np.ix_(rows, rows)], sums], [sums.T, own]])
         outputs, found = np.arange(len(rows), design.size), []
         scale = gram.diagonal()[outputs].mean() / problem.schema.n
         for stop in stops:
             coefficients, left, _ = residualised(gram, np.arange(stop + 1), outputs)
-            found.append(whitening(left / problem.schema.n, NOVELTY * scale)[0] @ coefficients)
+            found.append(
+                times(principal_whitening(left / problem.schema.n, NOVELTY * scale), coefficients)
+            )
         return design, found
 
     def residual(self) -> Residuals:

@@ -9,7 +9,7 @@ from ..._kernels.compile import Array
 from ..._statistics.bases import Bases
 from ..._statistics.chi2 import Tests, chi2_pvalue, information_of, wilks_g
 from .. import Step
-from .admission import Counter
+from .counter import Counter
 from .path import Path, as_tests
 from .scores import path_scores
 from .screen import Screen
@@ -29,7 +29,7 @@ def _modelled(model: Path, path: list[Step], inflation: Array) -> list[Step]:
         score = scores.get(step.feature, 0.0)
         if step.pvalue is None:
             step = step.tested(*tests.get(step.feature, (0.0, 0.0)))
-        elif step.by_shape or not score:  # its test saw what the model has no term for
+        elif not (step.is_modelled and score):
             score = max(score, step.score or (step.statistic - step.dof) / (2 * problem.schema.n))
         steps.append(replace(step, score=score))
     return steps

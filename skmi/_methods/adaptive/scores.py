@@ -7,21 +7,23 @@ import numpy as np
 
 from ..._kernels.compile import Array
 from ..._settings import ALL_ROWS_UP_TO, NOISE_FLOOR
-from ..._statistics.design import Design, combined, orthonormalised
+from ..._statistics.algebra import combined, orthonormalised, times
+from ..._statistics.design import Design
 from ..._statistics.targets import Classes
 from .path import Path
 
 _SAMPLE_VALUES = 200_000  # rows times classes
 
 
-def within_factor(loadings: Array) -> tuple[Array, Array]:
-    """The Cholesky factor of the components' covariance given the outputs, and its inverse."""
-    return orthonormalised(np.eye(len(loadings)) - np.einsum("ak,bk->ab", loadings, loadings), 0.0)
+def within_basis(loadings: Array) -> Array:
+    """Combinations of the components that are orthonormal given the outputs."""
+    covariance = np.eye(len(loadings)) - times(loadings, loadings.T)
+    return orthonormalised(covariance, 0.0)[1]
 
 
 def gaussian_gains(path: Path) -> Array:
     """The drop in half the log determinant of the outputs' covariance, with each function."""
-    return -np.log(np.maximum(within_factor(path.components[0])[0].diagonal(), 1e-6))
+    return np.log(np.maximum(within_basis(path.components[0]).diagonal(), 1))
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ def class_means(path: Path, target: Classes) -> tuple[Design, Array, Array]:
         )
     centres = sums.sum(axis=1) / n
     design.add_levels(target.columns[0], np.arange(target.n_keys)[None])
-    means = basis @ (sums / (n * target.shares) - centres[:, None])
-    return design, np.column_stack([basis, -basis @ centres]), means
+    means = times(basis, sums / (n * target.shares) - centres[:, None])
+    return design, np.column_stack([basis, -(basis * centres).sum(axis=1)]), means
 
 
 def discriminant(path: Path, target: Classes) -> Discriminant:
@@ -79,8 +81,8 @@ def discriminant(path: Path, target: Classes) -> Discriminant:
     if path.working.design.whitener is not None:  # components are orthonormal only when filtered
         loadings /= max(float(np.linalg.norm(loadings, 2)), 1.0)
     loadings *= (1 - NOISE_FLOOR) ** 0.5
-    inverse = within_factor(loadings)[1]
-    return Discriminant(design, inverse @ basis, inverse @ means)
+    inverse = within_basis(loadings)
+    return Discriminant(design, times(inverse, basis), times(inverse, means))
 
 
 def calibrated_loss(
@@ -91,7 +93,7 @@ def calibrated_loss(
     own = np.einsum(
         "i,i", logits.ravel().take(classes * len(classes) + np.arange(len(classes))), weights
     )
-    priors, base = shares.astype(np.float32), -np.log(shares)[classes] @ weights
+    priors, base = shares.astype(np.float32), -(np.log(shares)[classes] * weights).sum()
     for _ in range(12):
         odds = np.exp(np.maximum(logits * np.float32(heat), -60))
         total = np.einsum("k,ki->i", priors, odds)
@@ -113,7 +115,7 @@ def prefix_losses(
     """The log loss with no model, and then that of each prefix."""
     weights = np.ones(tile.shape[1]) if weights is None else weights
     classes, weights = tile[-1].astype(np.intp), weights / weights.sum()
-    losses, heat = [-np.log(target.shares)[classes] @ weights], 1.0
+    losses, heat = [-(np.log(target.shares)[classes] * weights).sum()], 1.0
     for logits in model.logits(tile, stops):
         loss, heat = calibrated_loss(logits, classes, target.shares, weights, heat)
         losses.append(loss)

@@ -10,12 +10,13 @@ from ..._kernels import forms, histogram, products
 from ..._kernels.compile import Array
 from ..._kernels.vectors import LANES, aligned_empty
 from ..._settings import SCREEN_VALUES, WIDTH
-from ..._statistics.bases import CONSTANT, Bases
+from ..._statistics.bases import CONSTANT, Bases, Function
 from ..._statistics.chi2 import best_form
 from ..._statistics.design import Design, Residuals
 from ..._tables.schema import Schema
 from ..._tables.table import Block
 from ..._tables.threads import slices
+from ..problem import Problem
 from .path import Path
 
 SPREAD = -2  # in place of a partner: the lane holds the size of the residual
@@ -24,12 +25,15 @@ _INTERACTING_DIRECTIONS = 4
 
 
 class Probe(NamedTuple):
-    """Some lanes: rows of the residuals, times a function of any `partner` column."""
+    """Some lanes: rows of the residuals, times each of the `factors`."""
 
     rows: range
     n_picks: int  # of the prefix whose residuals they are
-    partner: int = -1
-    contrast: int = 0
+    factors: tuple[Function, ...] = (CONSTANT,)
+
+    @property
+    def partner(self) -> int:
+        return self.factors[0][0]
 
 
 @dataclass(frozen=True)
@@ -51,19 +55,18 @@ def _plan_probes(path: Path, ranks: dict[int, int]) -> list[Probe]:
         start += rank
     rows, n_picks = probes[0].rows[:_INTERACTING_DIRECTIONS], len(path.picks)
     if problem.target.is_quantity:
-        probes.append(Probe(rows[:1], n_picks, SPREAD))
-    strongest = sorted(path.picks, key=lambda pick: -pick.evidence)
-    columns = [j for pick in strongest for j in problem.features.columns(*pick.features)]
+        probes.append(Probe(rows[:1], n_picks, ((SPREAD, 0, -1, 0),)))
+    columns = problem.features.columns(*path.strongest)
     contrasts = [problem.bases.contrasts(j, 4) for j in columns[: LANES * _MOST_PASSES]]
     wanted = [
-        (j, own[i])
+        (j, own[i], -1, 0)
         for i in range(4)
         for j, own in zip(columns, contrasts, strict=False)
         if i < len(own)
     ]
     n_lanes = LANES * max(_n_passes(path), len(probes[0].rows) // LANES + (len(rows) > 2) + 1)
     room = (n_lanes - sum(len(probe.rows) for probe in probes)) // max(len(rows), 1)
-    return probes + [Probe(rows, n_picks, j, contrast) for j, contrast in wanted[: max(room, 0)]]
+    return probes + [Probe(rows, n_picks, (factor,)) for factor in wanted[: max(room, 0)]]
 
 
 def _n_passes(path: Path) -> int:
@@ -100,38 +103,31 @@ def _lanes(
 
 def run_screen(path: Path, inflation: Array) -> Screen:
     """`inflation` is per column."""
-    problem, bases, n_picks = path.working.problem, path.working.problem.bases, len(path.picks)
+    problem, n_picks = path.working.problem, len(path.picks)
     n_prefixes = max(LANES * _n_passes(path) // 4 // max(problem.target.rank, 1), 1)
     prefixes = [n_picks, *(k for k in (8, 4, 2, 1) if k < n_picks)][:n_prefixes]
     design, coefficients = path.residuals([path.picks[k - 1].stop if k else 0 for k in prefixes])
-    residuals = Residuals(design, np.vstack(coefficients))
     probes = _plan_probes(path, dict(zip(prefixes, map(len, coefficients), strict=True)))
-    lanes = [
-        (row, probe.partner, probe.contrast, i)
-        for i, probe in enumerate(probes)
-        for row in probe.rows
-    ]
-    sources, partners, contrasts, owners = np.array(lanes, np.intp).reshape(-1, 4).T.copy()
-    n, p, factors, is_spread = (
-        problem.schema.n,
-        problem.schema.n_features,
-        Design(),
-        np.flatnonzero(partners == SPREAD),
-    )
-    functions = [
-        (j, row, -1, 0) for j, row in zip(partners.tolist(), contrasts.tolist(), strict=True)
-    ]
-    factors.add_coded(bases, functions + [CONSTANT] * (-len(functions) % LANES))
-    ranks, is_series = np.array([len(probe.rows) for probe in probes]), design.whitener is not None
+    return measure_probes(problem, Residuals(design, np.vstack(coefficients)), probes, inflation)
+
+
+def measure_probes(
+    problem: Problem, residuals: Residuals, probes: list[Probe], inflation: Array
+) -> Screen:
+    bases, n, p = problem.bases, problem.schema.n, problem.schema.n_features
     screen = Screen(
         probes,
         np.full((p, len(probes)), -np.inf),
         np.zeros((p, len(probes)), np.int8),
         np.zeros((3, p)),
-        Residuals(design, coefficients[0]),
+        Residuals(residuals.design, residuals.coefficients[: len(probes[0].rows)]),
     )
-    if not len(coefficients[0]):
+    if not probes[0].rows:
         return screen
+    lanes = [(i, row, f) for i, own in enumerate(probes) for row in own.rows for f in own.factors]
+    owners, sources, partners = np.array([(i, row, f[0]) for i, row, f in lanes], np.intp).T.copy()
+    factors, is_spread, ranks = Design(), np.flatnonzero(partners == SPREAD), np.bincount(owners)
+    factors.add_coded(bases, [f for _, _, f in lanes] + [CONSTANT] * (-len(lanes) % LANES))
 
     def summer(block: Block) -> Callable[[slice], tuple[Any, ...]]:
         passes, sums = _lanes(block, residuals, sources, factors, is_spread)
@@ -140,7 +136,7 @@ def run_screen(path: Path, inflation: Array) -> Screen:
 
     def finish(batch: slice, sums: tuple[Array, ...]) -> None:
         variances = np.maximum(sums[0][1] / n - (sums[0][0] / n) ** 2, 1e-12)[: len(owners)]
-        if is_series:  # there the inflation allows for the filter
+        if residuals.design.whitener is not None:  # the inflation allows for the filter
             variances /= variances[0]
         statistics = explained_by_probe(bases, batch, sums[1:], owners, 1 / variances)
         statistics /= inflation[batch, None]

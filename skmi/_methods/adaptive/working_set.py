@@ -1,7 +1,7 @@
 """The terms in play, and the Gram matrix of their functions."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -10,9 +10,10 @@ import numpy as np
 from ..._kernels import forward
 from ..._kernels.compile import Array
 from ..._settings import NOISE_FLOOR, RICHER_MARGIN
+from ..._statistics.algebra import Squares, times, whitening
 from ..._statistics.bases import CONSTANT, Function
 from ..._statistics.chi2 import cost_of
-from ..._statistics.design import Design, whitening
+from ..._statistics.design import Design
 from ..._statistics.targets import Classes
 from ..._tables.storage import starts_of
 from ..problem import Problem
@@ -28,7 +29,7 @@ class WorkingSet:
     design: Design
     gram: Array
     by_class: Array  # for many classes, each row's sums by class
-    rows: dict[Function, int] = field(default_factory=dict)
+    rows: dict[Function, int]
     terms: tuple[Term, ...] = ()
     profiles: tuple[Array, ...] = ()  # functions of a column's exact levels
 
@@ -38,7 +39,8 @@ class WorkingSet:
         design.add_coded(problem.bases, [CONSTANT])
         outputs = [] if problem.sums_by_class else problem.target.add_outputs(design, problem.bases)
         n_classes = len(problem.target.classes) * problem.sums_by_class if not outputs else 0  # type: ignore[arg-type]
-        return WorkingSet(problem, outputs, design, np.empty((0, 0)), np.empty((0, n_classes)))
+        nothing = np.empty((0, 0)), np.empty((0, n_classes))
+        return WorkingSet(problem, outputs, design, *nothing, {CONSTANT: 0})
 
     @cached_property
     def keys(self) -> set[tuple[tuple[Function, ...], bool]]:
@@ -47,6 +49,9 @@ class WorkingSet:
     @cached_property
     def features(self) -> Array:
         return np.unique([term.first for term in self.terms]).astype(np.intp)
+
+    def places(self, functions: Iterable[Function]) -> Array:
+        return np.array([self.rows[f] for f in functions], np.intp)
 
     def add_functions(self, design: Design, functions: Sequence[Function]) -> Array:
         first = design.size
@@ -65,26 +70,25 @@ class WorkingSet:
         grown = replace(
             self, terms=(*self.terms, *new.values()), profiles=(*self.profiles, *profiles)
         )
-        functions = list(
-            {f: None for term in new.values() for f in term.functions if f not in self.rows}
+        return grown.holding([f for term in new.values() for f in term.functions])
+
+    def holding(self, functions: Sequence[Function]) -> "WorkingSet":
+        new, design = (
+            [f for f in dict.fromkeys(functions) if f not in self.rows],
+            self.design.copy(),
         )
-        design = self.design.copy()
-        rows = dict(zip(functions, grown.add_functions(design, functions).tolist(), strict=True))
-        return replace(grown, design=design, rows=self.rows | rows)._summed(len(self.gram))
+        if not new and self.gram.size:
+            return self
+        rows = dict(zip(new, self.add_functions(design, new).tolist(), strict=True))
+        return replace(self, design=design, rows=self.rows | rows)._summed(len(self.gram))
 
     def filtered(self, whitener: Array) -> "WorkingSet":
         return replace(self, design=replace(self.design, whitener=whitener))._summed(0)
 
     def _summed(self, known: int) -> "WorkingSet":
         design, table, by_class = self.design, self.problem.table, self.by_class
-        if known == design.size:
-            return self
-        gram = np.empty((design.size, design.size))
-        gram[known:] = design.gram(table, known)
-        gram[:known, :known], gram[:known, known:] = (
-            self.gram[:known, :known],
-            gram[known:, :known].T,
-        )
+        gram = design.gram(table, Squares.from_row(design.size, known))
+        gram[:known, :known] = self.gram[:known, :known]
         if not self.outputs:
             j = self.problem.target.columns[0]
             sums = design.level_sums(table, lambda block: block.levels(j), by_class.shape[1], known)
@@ -120,9 +124,9 @@ class WorkingSet:
             blocks, ranks = [centred / np.sqrt(target.shares) / n], [target.rank]
         else:
             parts = [np.concatenate(self.outputs), *(self.outputs if len(self.outputs) > 1 else ())]
-            whiteners = (whitening(self.covariance[np.ix_(own, own)], 1e-5)[0] for own in parts)
+            whiteners = (whitening(self.covariance[np.ix_(own, own)], 1e-5) for own in parts)
             blocks = [
-                self.covariance[:, own] @ w.T for own, w in zip(parts, whiteners, strict=True)
+                times(self.covariance[:, own], w.T) for own, w in zip(parts, whiteners, strict=True)
             ]
             ranks = [block.shape[1] for block in blocks]
         starts, n_parts = starts_of([block.shape[1] for block in blocks]), len(blocks) - 1
@@ -134,7 +138,7 @@ class WorkingSet:
     @cached_property
     def packed(self) -> tuple[Array, Array, Array]:
         """The terms' functions, layout and prices, as the kernel wants them."""
-        members = np.array([self.rows[f] for term in self.terms for f in term.functions], np.intp)
+        members = self.places(f for term in self.terms for f in term.functions)
         sizes = np.array([len(term.functions) for term in self.terms], np.intp)
         layout, prices = np.empty((len(sizes), 6), np.intp), np.ones((len(sizes), 4))
         needs = np.array([(t.first, t.second) for t in self.terms], np.intp).reshape(-1, 2)

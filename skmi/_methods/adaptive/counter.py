@@ -1,0 +1,91 @@
+"""The tests of a column that need only counts, and no model."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ..._kernels.compile import Array
+from ..._settings import COMMON_SHARE, COUNT_SHARE, FILLED_STRATUM, RARE_LEVEL, WIDTH
+from ..._statistics.chi2 import chi2_pvalue, is_well_filled, williams_corrected
+from ..._statistics.counted import class_cells, common_g, count_tests, stratified_g
+from ..._statistics.sandwich import Verdict
+from ..._tables.counting import Strata, stratify
+from ..problem import Problem
+
+_WORTH_FITTING = 3.0  # a common association has no more G than the strata's own
+_SMALLEST_STRATUM = 8.0  # rows; in smaller ones G is far from its chi-square
+_MOST_EXCESS = 0.3  # of the df; Williams' estimate overshoots where cells are nearly empty
+
+
+def _best_count_test(counts: Array) -> Array:
+    """Of an association that may differ by stratum, or of one that is common to them all."""
+    g, dof, excess = stratified_g(counts, _SMALLEST_STRATUM)
+    g = williams_corrected(g, dof, np.minimum(excess, _MOST_EXCESS * dof))
+    best = np.array([g, dof, chi2_pvalue(g, dof) / (1 - COMMON_SHARE)])
+    if (at := np.flatnonzero(g > _WORTH_FITTING)).size:
+        common = common_g(counts[at], _SMALLEST_STRATUM)
+        common = np.vstack([common, chi2_pvalue(*common) / COMMON_SHARE])
+        best[:, at] = np.where(common[2] < best[2, at], common, best[:, at])
+    return best
+
+
+class Counter:
+    """Stratified G-tests, while the target and the columns are discrete and the strata recur."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._known: dict[tuple[int, ...], Strata | None] = {(): stratify(problem.table, [])}
+        schema, classes = problem.schema, problem.target.classes
+        self._n_classes = (
+            0 if classes is None or not schema.sampling.counts_are_rows else len(classes)
+        )
+        self.is_countable = schema.discrete & ~schema.has_many_levels & (self._n_classes > 0)
+
+    def _strata(self, columns: tuple[int, ...]) -> Strata | None:
+        if columns not in self._known:
+            parent, schema = self._strata(columns[:-1]), self._problem.schema
+            strata = parent and parent.split(self._problem.table, columns[-1])
+            most = min(schema.n / RARE_LEVEL, 2**21 / WIDTH / self._n_classes)
+            self._known[columns] = strata if strata and len(strata) <= most else None
+        return self._known[columns]
+
+    def suffices(self, given: Sequence[int], columns: Array) -> Array:
+        """With well filled strata and no order to use, a model adds only its faults."""
+        schema = self._problem.schema
+        strata = self.is_countable[given].all() and self._strata(tuple(given))
+        is_filled = bool(strata and len(strata) * FILLED_STRATUM <= schema.n)
+        has_order = schema.ordered[columns] & (schema.n_values[columns] > 2)
+        return self.is_countable[columns] & ~has_order & is_filled
+
+    def tests(
+        self, given: Sequence[int], columns: Array, test: Callable[[Array], Array]
+    ) -> Array | None:
+        """None if the columns cannot be counted."""
+        if not (
+            self.is_countable[[*given, *columns]].all() and (strata := self._strata(tuple(given)))
+        ):
+            return None
+        cells = partial(class_cells, strata, self._problem.target.columns[0], self._n_classes)
+        width = int(np.flatnonzero(self._problem.bases.counts[columns].any(axis=0))[-1]) + 1
+        return count_tests(
+            self._problem.table, columns, cells, (len(strata), self._n_classes), width, test
+        )
+
+    def filled_test(self, given: Sequence[int], column: int) -> Verdict | None:
+        """The textbook test and the information less its bias, if the table is well filled."""
+        found = self.tests(given, np.array([column]), stratified_g)
+        if found is None or not is_well_filled(*found[1:, 0]):
+            return None
+        g, dof, _ = found[:, 0].tolist()
+        return Verdict.of(g, dof, max(g - dof, 0) / (2 * self._problem.schema.n))
+
+    def pvalues(self, given: Sequence[int], columns: Array) -> tuple[Array, ...] | None:
+        """Corrected G, its df, and p-values that allow for the test's share of alpha."""
+        if (found := self.tests(given, columns, _best_count_test)) is None:
+            return None
+        return (
+            found[0],
+            found[1],
+            found[2] / np.where(self.suffices(given, columns), 1, COUNT_SHARE),
+        )
