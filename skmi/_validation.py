@@ -24,7 +24,7 @@ from ._search import Search
 from ._settings import ALIKE_SHARE, FIRST_LENGTH
 from ._stop import StopRule
 
-_OWN_GROWTH, _ESTIMATOR_GROWTH = 1.1, 1.7  # between the sizes that are scored; a fit costs more
+_OWN_GROWTH = 1.1  # between the sizes that the own model scores
 
 
 def _gathered(job: Job, column: Callable[[Part], Any]) -> Array:
@@ -180,6 +180,15 @@ class Curve:
         return {"n_features": np.array(sizes), **summary, **by_split}
 
 
+def _sizes_to_score(least: int, reached: int, is_own: bool) -> list[int]:
+    """An estimator's fits are dear, so it gets only doublings, and the search fills in the rest."""
+    sizes = [least]
+    while (last := sizes[-1]) < reached:
+        step = max(int(last * _OWN_GROWTH), last + 1) if is_own else max(2 * last, 4)
+        sizes.append(step if step * (1 if is_own else 1.3) < reached else reached)
+    return sizes
+
+
 def trace_curve(
     folds: list[Fold],
     scorer: Scorer,
@@ -188,29 +197,27 @@ def trace_curve(
     on_round: Callable[[], bool],
 ) -> Curve:
     """Paths double while the best size is in their last half."""
-    growth = _OWN_GROWTH if is_own else _ESTIMATOR_GROWTH
     (least, most), curve = bounds, Curve({})
 
     def scored(sizes: list[int]) -> Curve:
         found = np.array([scorer(fold, sizes) for fold in folds], float).T
         return Curve(curve.scores | dict(zip(sizes, found, strict=True)))
 
-    length, sizes = max(FIRST_LENGTH, least), [least]
+    length = min(max(FIRST_LENGTH, least), most)
     while True:
-        length = min(length, most)
         for fold in folds:
             fold.grow(length)
         reached = max(least, min(length, round(np.median([fold.length for fold in folds]))))
-        while sizes[-1] < reached:
-            sizes.append(min(max(int(sizes[-1] * growth), sizes[-1] + 1), reached))
+        sizes = _sizes_to_score(least, reached, is_own)
         # skmi's own model learns more terms as a path grows, so its earlier scores are outdated.
-        curve = scored([size for size in sizes if is_own or size not in curve.scores] or sizes[-1:])
+        fresh = [size for size in sizes if size not in curve.scores] or sizes[-1:]
+        curve = scored(sorted({*sizes, *curve.scores}) if is_own else fresh)
         if on_round() or reached < length or length == most or curve.best_size <= length / 2:
             break
-        length *= 2
+        length = 2 * length if (2 if is_own else 4) * length < most else most
     while True:  # the best size may lie between two that were tried
         best = curve.best_size
         below = max((size for size in curve.scores if size < best), default=best)
-        if best - below <= max(1, best // 8):
+        if best - below <= max(1, best // (8 if is_own else 3)):
             return curve
         curve = scored([(best + below) // 2])

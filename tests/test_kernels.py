@@ -237,7 +237,7 @@ def test_tests_within_strata(rng):
     counts = frame.value_counts().sort_index().to_numpy().reshape(1, 4, 2, 3)
     close(stratified_g(counts)[:2, 0], conditional_g_test(frame, "x", "y", ["z"])[:2])
     alike = counts[:, :1].repeat(4, axis=1)
-    g, dof = common_g(alike, 0)[:, 0]
+    g, dof = common_g(alike)[:, 0]
     close([g, dof], [stratified_g(alike)[0, 0] * (1 - 4 / alike.sum()), 2])
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from .._input.dataset import Part
 from .._input.raw import RawTable
 from .._kernels.compile import Array
+from .._settings import ALL_ROWS_UP_TO
 
 _PRIVATE_SHARE = 0.9  # of the distinct rows, which half of the columns must tell apart
 
@@ -37,7 +38,7 @@ def _pieces(raw: RawTable, rows: Any, by_name: bool) -> Iterator[tuple[Array, An
         if not isinstance(values, np.ndarray):
             yield positions, values[rows()] if isinstance(rows(), np.ndarray) else values
             continue
-        low, step = 0, 1 if values.dtype.kind == "f" else 32
+        low, step = 0, 1 if values.dtype.kind == "f" and raw.n_rows > ALL_ROWS_UP_TO else 32
         while low < len(positions):
             yield positions[low : low + step], values[rows(), low : low + step]
             low, step = low + step, min(2 * step, max(2**22 // raw.n_rows, 8))

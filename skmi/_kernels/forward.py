@@ -117,7 +117,7 @@ def forward_search(
                 block[a * own.size + b] = gram[own[a], own[b]]
         last[t, DOF] = 1
 
-    length = n_picked = rank = 0
+    length = n_picked = rank = np.intp(0)  # a literal would compile the helpers twice
     used = 1.0
     while True:
         refinement = best = fallback = -1

@@ -77,8 +77,8 @@ def smooth_bases(counts: Array, ordered: Array, own: Array, out: Array) -> None:
 
 
 @kernel
-def stratified_g(counts: Array, least: float, out: Array) -> None:
-    """G-tests on `counts`: (columns, strata, classes, codes). Strata under `least` are left out.
+def stratified_g(counts: Array, out: Array) -> None:
+    """G-tests on `counts`: (columns, strata, classes, codes).
 
     `out` is (3, columns): G, its degrees of freedom over the codes and classes that occur in each
     stratum, and Williams' estimate of how far its mean exceeds them.
@@ -96,7 +96,7 @@ def stratified_g(counts: Array, least: float, out: Array) -> None:
                 if margin > 0:
                     total, own = total + margin, own - x_log_x(margin)
                     classes, by_class = classes + 1, by_class + 1 / margin
-            if classes < 2 or total < least:
+            if classes < 2:
                 continue
             for code in range(width):
                 margin = 0.0

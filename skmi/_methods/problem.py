@@ -49,6 +49,12 @@ class Features:
     def columns(self, *features: int) -> list[int]:
         return [j for f in features for j in self.groups.get(f) or [int(self.firsts[f])]]
 
+    def marks(self, features: Array | list[int]) -> Array:
+        """The mask of these features' columns."""
+        is_marked = np.zeros(len(self), bool)
+        is_marked[features] = True
+        return is_marked[self.owners]
+
     def greatest(self, by_column: Array) -> Array:
         """Each feature's greatest value among its columns."""
         values = by_column[self.firsts]

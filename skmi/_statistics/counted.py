@@ -14,16 +14,26 @@ from .._tables.table import Block, Table
 _FITTING_ROUNDS = 6  # stopping early can only lower G
 
 
-def stratified_g(counts: Array, least: float = 0.0) -> Array:
+def stratified_g(counts: Array) -> Array:
     """Three rows from counts by (column, stratum, class, code): G, its df and Williams' excess."""
     out = np.empty((3, len(counts)))
-    information.stratified_g(np.ascontiguousarray(counts), least, out)
+    information.stratified_g(np.ascontiguousarray(counts), out)
     return out
 
 
-def common_g(counts: Array, least: float) -> Array:
+def common_deviation(counts: Array) -> Array:
+    """Per column, Mantel and Haenszel's statistic of the cell that deviates most over the strata."""
+    by_class, by_code = np.einsum("sck->sc", counts[0], dtype=float), np.einsum("jskc->jsc", counts)
+    sizes = np.maximum(by_class.sum(axis=1, keepdims=True), 1e-300)
+    shares, spreads = by_class / sizes, by_code * (1 - by_code / sizes)
+    gaps = np.einsum("jskc->jkc", counts) - np.einsum("sk,jsc->jkc", shares, by_code)
+    variances = np.einsum("sk,jsc->jkc", shares * (1 - shares), spreads)
+    return (gaps**2 / np.maximum(variances, 1e-9)).max(axis=(1, 2))
+
+
+def common_g(counts: Array) -> Array:
     """Two rows: G and df for one association that all the strata share, by proportional fitting."""
-    counts = counts * (counts.sum(axis=(2, 3), keepdims=True) >= least).astype(float)
+    counts = counts.astype(float)
     by_class, by_code = counts.sum(axis=3, keepdims=True), counts.sum(axis=2, keepdims=True)
     varies = (np.count_nonzero(by_class, axis=2, keepdims=True) > 1) & (
         np.count_nonzero(by_code, axis=3, keepdims=True) > 1
@@ -67,5 +77,6 @@ def count_tests(
     return np.hstack(table.by_columns(summer, finish, len(columns), shape[0] * shape[1] * width))
 
 
-def class_cells(strata: Strata, target: int, n_classes: int, block: Block) -> Array:
-    return strata.of(block) * np.int32(n_classes) + block.levels(target)
+def class_cells(strata: Strata, places: Array, target: int, n_classes: int, block: Block) -> Array:
+    """`places` numbers the strata anew."""
+    return (places * n_classes).astype(np.int32).take(strata.of(block)) + block.levels(target)

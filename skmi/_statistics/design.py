@@ -107,7 +107,7 @@ class Design:
         for own, write in self.writers:
             write(block, rows, tile, tile[own])
         for strata, means in self.absorbed:
-            tile -= means.take(strata.of(block)[rows], axis=1)
+            tile -= means.take(strata.of(block)[rows], axis=0).T
         return tile
 
     def tile(self, block: Block, rows: slice) -> Array:
@@ -156,7 +156,7 @@ class Design:
     def absorb(self, table: Table, strata: Strata) -> None:
         """Take each stratum's means off every function. None can be added afterwards."""
         means = self.level_sums(table, strata.of, len(strata)) / np.maximum(strata.counts, 1e-300)
-        self.absorbed.append((strata, means.astype(np.float32)))
+        self.absorbed.append((strata, as_float32(means.T)))
 
     def sample(self, table: Table, size: int) -> tuple[Array, Array | None]:
         """The plain functions on about `size` rows, or on all of a short table; and the weights."""

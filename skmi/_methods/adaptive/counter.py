@@ -8,23 +8,29 @@ import numpy as np
 from ..._kernels.compile import Array
 from ..._settings import COMMON_SHARE, COUNT_SHARE, FILLED_STRATUM, RARE_LEVEL, WIDTH
 from ..._statistics.chi2 import chi2_pvalue, is_well_filled, williams_corrected
-from ..._statistics.counted import class_cells, common_g, count_tests, stratified_g
+from ..._statistics.counted import (
+    class_cells,
+    common_deviation,
+    common_g,
+    count_tests,
+    stratified_g,
+)
 from ..._statistics.sandwich import Verdict
 from ..._tables.counting import Strata, stratify
 from ..problem import Problem
 
-_WORTH_FITTING = 3.0  # a common association has no more G than the strata's own
+_WORTH_FITTING = 3.0  # a common association that no cell shows so much is never significant
 _SMALLEST_STRATUM = 8.0  # rows; in smaller ones G is far from its chi-square
 _MOST_EXCESS = 0.3  # of the df; Williams' estimate overshoots where cells are nearly empty
 
 
 def _best_count_test(counts: Array) -> Array:
     """Of an association that may differ by stratum, or of one that is common to them all."""
-    g, dof, excess = stratified_g(counts, _SMALLEST_STRATUM)
+    g, dof, excess = stratified_g(counts)
     g = williams_corrected(g, dof, np.minimum(excess, _MOST_EXCESS * dof))
     best = np.array([g, dof, chi2_pvalue(g, dof) / (1 - COMMON_SHARE)])
-    if (at := np.flatnonzero(g > _WORTH_FITTING)).size:
-        common = common_g(counts[at], _SMALLEST_STRATUM)
+    if (at := np.flatnonzero(common_deviation(counts) > _WORTH_FITTING)).size:
+        common = common_g(counts[at])
         common = np.vstack([common, chi2_pvalue(*common) / COMMON_SHARE])
         best[:, at] = np.where(common[2] < best[2, at], common, best[:, at])
     return best
@@ -59,17 +65,20 @@ class Counter:
         return self.is_countable[columns] & ~has_order & is_filled
 
     def tests(
-        self, given: Sequence[int], columns: Array, test: Callable[[Array], Array]
+        self, given: Sequence[int], columns: Array, test: Callable[[Array], Array], least: float = 0
     ) -> Array | None:
-        """None if the columns cannot be counted."""
+        """None if the columns cannot be counted. Strata under `least` rows are left out."""
         if not (
             self.is_countable[[*given, *columns]].all() and (strata := self._strata(tuple(given)))
         ):
             return None
-        cells = partial(class_cells, strata, self._problem.target.columns[0], self._n_classes)
-        width = int(np.flatnonzero(self._problem.bases.counts[columns].any(axis=0))[-1]) + 1
+        problem, is_kept = self._problem, strata.counts >= least
+        places, size = np.where(is_kept, is_kept.cumsum(), 0), np.count_nonzero(is_kept) + 1
+        cells = partial(class_cells, strata, places, problem.target.columns[0], self._n_classes)
+        width = int(np.flatnonzero(problem.bases.counts[columns].any(axis=0))[-1]) + 1
+        shape = size, self._n_classes
         return count_tests(
-            self._problem.table, columns, cells, (len(strata), self._n_classes), width, test
+            problem.table, columns, cells, shape, width, lambda own: test(own[:, 1:])
         )
 
     def filled_test(self, given: Sequence[int], column: int) -> Verdict | None:
@@ -82,7 +91,7 @@ class Counter:
 
     def pvalues(self, given: Sequence[int], columns: Array) -> tuple[Array, ...] | None:
         """Corrected G, its df, and p-values that allow for the test's share of alpha."""
-        if (found := self.tests(given, columns, _best_count_test)) is None:
+        if (found := self.tests(given, columns, _best_count_test, _SMALLEST_STRATUM)) is None:
             return None
         return (
             found[0],

@@ -60,16 +60,22 @@ class AdaptiveMethod:
         self.is_categorical = ~problem.schema.ordered[: problem.schema.n_features]
         self.knowledge, self._n_telling = Knowledge.of(problem), _n_telling(problem)
         self.tester, self.relations = Tester(problem), Relations(problem)
+        self._model: Path | None = None
         self._rejected: dict[int, tuple[int, Verdict]] = {}  # by feature: after how many picks
 
     def model(self, features: list[int]) -> Path:
-        nothing = np.zeros(len(self.mutual_info), bool)
+        """The path that is forced to take these features."""
+        known = self.knowledge
+        if not (known.working.gram.size and set(features) <= set(known.working.features.tolist())):
+            nothing = np.zeros(len(self.mutual_info), bool)
+            self.knowledge = known = seeded(known, Request(features, nothing, 0, 0, np.inf))
         if not (
-            self.knowledge.working.gram.size
-            and np.isin(features, self.knowledge.working.features).all()
+            self._model
+            and self._model.working is known.working
+            and self._model.features == features
         ):
-            self.knowledge = seeded(self.knowledge, Request(features, nothing, 0, 0, np.inf))
-        return self.knowledge.forced(features)
+            self._model = known.forced(features)
+        return self._model
 
     def include(self, features: Sequence[int]) -> list[Step]:
         return [Step(feature) for feature in features]

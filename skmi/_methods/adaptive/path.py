@@ -139,9 +139,8 @@ def search(working: WorkingSet, request: Request, promise: Array, inflation: Arr
     prices[:, forward.INFLATION] = np.append(inflation[own], 0)[layout[:, :2]].max(
         axis=1, initial=1e-9
     )
-    forced = own.searchsorted(
-        np.array(request.forced, np.intp)[np.isin(request.forced, own)]
-    ).astype(np.intp)
+    places = {feature: i for i, feature in enumerate(own.tolist())}
+    forced = np.array([places[f] for f in request.forced if f in places], np.intp)
     n_skipped, n = len(request.forced) - len(forced), working.problem.schema.n
     limits = request.least - n_skipped, request.most - n_skipped
     settings = (

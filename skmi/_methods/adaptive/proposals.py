@@ -90,7 +90,7 @@ def _refining_bar(problem: Problem) -> float:
 def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
     """The columns that might have beaten the pick after each screened prefix, and richer forms."""
     problem, terms, owners = path.working.problem, [], path.working.problem.features.owners
-    is_inside, is_picked = np.isin(owners, path.working.features), np.isin(owners, path.features)
+    is_inside, is_picked = map(problem.features.marks, (path.working.features, path.features))
     n_new = NEW_COLUMNS * int(np.clip(problem.table.n_stored / 1e7, 1, 3))
     for i, probe in enumerate(screen.probes):
         if probe.partner != -1:

@@ -33,6 +33,7 @@ class Discriminant:
     design: Design
     basis: Array  # (components, functions and then the constant)
     means: Array  # (components, classes)
+    plain_means: Array  # the same for components that are orthonormal over all the rows
 
     def logits(self, tile: Array, stops: list[int]) -> Iterator[Array]:
         """(classes, rows) for each prefix of the components, without the classes' shares."""
@@ -82,7 +83,7 @@ def discriminant(path: Path, target: Classes) -> Discriminant:
         loadings /= max(float(np.linalg.norm(loadings, 2)), 1.0)
     loadings *= (1 - NOISE_FLOOR) ** 0.5
     inverse = within_basis(loadings)
-    return Discriminant(design, times(inverse, basis), times(inverse, means))
+    return Discriminant(design, times(inverse, basis), times(inverse, means), means)
 
 
 def calibrated_loss(
@@ -136,9 +137,8 @@ def class_gains(path: Path, target: Classes, estimates: Array, dof: Array) -> Ar
     drops, error = -np.diff(losses), np.sqrt(2 * estimates * max(1 / share - 1, 0) / n)
     gains = np.clip(estimates, drops - 2 * error, drops + 2 * error) - dof / (2 * n)
     # Pinsker's inequality: no gain is less than the drop in the squared error.
-    means = class_means(path, target)[2]
     squared = np.add.reduceat(
-        np.append(((means * target.shares) ** 2).sum(axis=1), 0), [0, *stops]
+        np.append(((model.plain_means * target.shares) ** 2).sum(axis=1), 0), [0, *stops]
     )[:-1]
     chance = dof / max(target.rank, 1) / n * (1 - target.shares @ target.shares)
     return np.maximum(gains, (squared - chance) * (dof > 0))

@@ -64,7 +64,7 @@ def _plan_probes(path: Path, ranks: dict[int, int]) -> list[Probe]:
         for j, own in zip(columns, contrasts, strict=False)
         if i < len(own)
     ]
-    n_lanes = LANES * max(_n_passes(path), len(probes[0].rows) // LANES + (len(rows) > 2) + 1)
+    n_lanes = LANES * max(_n_passes(path), -(-len(probes[0].rows) // LANES) + (len(rows) > 2))
     room = (n_lanes - sum(len(probe.rows) for probe in probes)) // max(len(rows), 1)
     return probes + [Probe(rows, n_picks, (factor,)) for factor in wanted[: max(room, 0)]]
 

@@ -98,8 +98,9 @@ class WorkingSet:
     @cached_property
     def covariance(self) -> Array:
         """Scaled so that, under a filter too, each function has a variance of 1."""
-        centred = self.gram - np.outer(self.gram[0], self.gram[0]) / max(self.gram[0, 0], 1e-300)
-        centred /= self.problem.schema.n
+        centred = np.einsum("a,b->ab", self.gram[0] / -max(self.gram[0, 0], 1e-300), self.gram[0])
+        centred += self.gram
+        centred *= 1 / self.problem.schema.n
         return (
             centred
             if self.design.whitener is None
