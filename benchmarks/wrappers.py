@@ -3,7 +3,8 @@
     python benchmarks/wrappers.py [TABLE ...]
 
 Each selects on 70% of the rows, and a LightGBM model is scored on the rest, as in quality.py.
-RFECV and skmi share a linear estimator and five folds. Boruta uses a random forest.
+RFECV and skmi share a linear estimator and five folds. Past 1,000 columns RFECV drops 1% of them
+at a step, as one at a time takes many minutes. Boruta uses a random forest.
 """
 
 import sys
@@ -38,7 +39,7 @@ def evaluate(table):
     selectors = {
         "skmi, own model": GreedyCMISelectorCV(),
         "skmi, linear": GreedyCMISelectorCV(line, cv=cv, scoring=scoring),
-        "RFECV, linear": RFECV(line, cv=cv, scoring=scoring),
+        "RFECV, linear": RFECV(line, step=1 if X.shape[1] < 1000 else 0.01, cv=cv, scoring=scoring),
         "Boruta": BorutaPy(
             forest(max_depth=5, max_features="sqrt", n_jobs=-1), 50, max_iter=20, random_state=0
         ),
@@ -55,7 +56,8 @@ if __name__ == "__main__":
     GreedyCMISelectorCV().fit(*TABLES["cells"]())  # so that no compilation is timed
     rows = [
         row
-        for table in sys.argv[1:] or ["ames", "caravan", "cells", "spambase"]
+        for table in sys.argv[1:]
+        or [name for name, load in TABLES.items() if load()[0].shape[1] > 50]
         for row in evaluate(table)
     ]
     print(

@@ -36,17 +36,20 @@ WORTH_A_FUNCTION = 1e-3  # of the residual variance: what each function of a ref
 REFINING_BAR = 8.0  # the evidence at which a further term of selected columns joins the model
 NEAR_MISS = 3.0  # evidence that a column may lack and still be tested, as the link can add so much
 STRONG = 4.0  # times the evidence needed: such a pick gains nothing by the link, or by counting
+SECOND_TRY = 10  # times the level: a column rejected with a lower p-value is tried again later
 PRIOR_TRUST = 4.0  # past the evidence, the weight of what a column showed earlier
+
+# The test
 STAYING_SHARE = 0.2  # of alpha: a pick stays on less evidence than it took to get in
 SURELY_NEEDED = 0.02  # of the residual variance: a pick that still explains so much is not retested
 RELATED = 15.0  # the G at which a candidate is taken to depend on a selected column
 CLOSE = 0.25  # nats shared with the selected, past which the guard also uses the raw values
 MISFIT = 0.025  # a guard may miss this much of the nonlinear confounding that it finds
-EXCESS_SHARE = 1 / 3  # of a variance beyond what independence gives, by Bernstein's inequality
 RESORT_MISFIT = 0.1  # and this much in a shape or a joint effect, which it was not made for
 FEW_KNOTS = 7  # of a spline that only has to bend
 ROWS_PER_GUARD = 10  # for each function of a guard, so that it leaves the test its power
 N_NEIGHBOURS = 3  # the selected columns that the guard models richly
+EXCESS_SHARE = 1 / 3  # of a variance beyond what independence gives, by Bernstein's inequality
 N_CONTEXT = 4  # picks that an effect may depend on at once; with their products they fill 15 lanes
 
 # Budgets
@@ -54,12 +57,13 @@ GUARDS_AT_ONCE = 8  # more would share little, and their functions would outgrow
 FUNCTIONS_PER_PICK = 6  # on average; past that, the model takes no more refinements
 NEW_COLUMNS = 12  # that one screen may add to the working set; up to 3 times that on large tables
 NEW_INTERACTIONS = 10  # with free columns, and as many among the picks
+WAITING_SHARE = 0.25  # of the best main effect left out, which a new interaction must reach
 NEW_LEVEL_TERMS = 3  # each takes 30 functions
 SCREEN_VALUES = 1e7  # values read by one screen, unless one pass takes more
 PAIR_WORDS = 2e7  # 64-bit words read by the look at pairs
 COUNTED_COLUMNS = 256  # the most promising, which are counted against all the picks at the end
 BATCH_PICKS = 48  # that are proposed before any is tested; later batches double the path
-MOST_REJECTIONS = 5  # in a row, after which a path's other dependent picks are not tested
+MOST_REJECTIONS = 5  # in a row, after which a path's other picks are not tested
 INTERACTION_ROUNDS = 2  # screens, in one search, whose interactions join the working set
 
 # Cross-validation

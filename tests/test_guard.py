@@ -167,3 +167,11 @@ def test_a_leak_is_named_and_an_identifier_is_none(kind, recwarn):
     for target, leak in leaks.items():
         with pytest.warns(UserWarning, match="^'cancel_reason': .*leak"):
             kind().fit(X.assign(cancel_reason=leak), targets[target])
+
+
+def test_mostly_zero_columns_get_the_same_evidence_as_their_flags(rng):
+    y = rng.integers(2, size=3000)
+    flags = rng.random((3000, 6)) < np.where(y, 0.4, 0.05)[:, None]
+    X = flags / np.sqrt(30 + rng.random((3000, 6)))
+    own, plain = (GreedyCMISelector().fit(table, y).path_["statistic"] for table in (X, flags))
+    np.testing.assert_allclose(own, plain, rtol=0.35)

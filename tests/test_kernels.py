@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 from references import conditional_g_test
 from scipy.stats import chi2_contingency, norm
+from scipy.stats.contingency import expected_freq
 
 from skmi._encoding.edges import bin_dense, bin_sparse, find_edges
 from skmi._input.raw import RawTable
@@ -14,7 +15,7 @@ from skmi._kernels.binning import rank_cuts
 from skmi._kernels.vectors import LANES, aligned_empty
 from skmi._statistics import algebra
 from skmi._statistics.chi2 import best_form
-from skmi._statistics.counted import common_g, stratified_g
+from skmi._statistics.counted import common_deviation, common_g, stratified_g
 from skmi._tables.storage import DenseCodes, SparseCodes
 from skmi._tables.threads import ONE_THREAD
 
@@ -238,6 +239,11 @@ def test_tests_within_strata(rng):
     close(stratified_g(counts)[:2, 0], conditional_g_test(frame, "x", "y", ["z"])[:2])
     alike = counts[:, :1].repeat(4, axis=1)
     g, dof = common_g(alike)[:, 0]
+    two_by_two = rng.integers(5, 40, size=(4, 2, 2))
+    expected = [expected_freq(own)[0, 0] for own in two_by_two]
+    variance = sum(own.sum(0).prod() * own.sum(1).prod() / own.sum() ** 3 for own in two_by_two)
+    gap = two_by_two[:, 0, 0].sum() - sum(expected)
+    close(common_deviation(two_by_two[None]), [gap**2 / variance])
     close([g, dof], [stratified_g(alike)[0, 0] * (1 - 4 / alike.sum()), 2])
 
 

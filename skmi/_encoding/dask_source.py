@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._input.dataset import Part, Reading
-from .._input.partitions import delayed_rows, read_partitions
+from .._input.partitions import delayed_rows, read_partitions, together
 from .._kernels.compile import Array
 from .._settings import ALL_ROWS_UP_TO
 from .._tables.distributed import DaskTable, Deferred, Job
@@ -36,11 +36,7 @@ def _has_ties(prints: Fingerprints) -> bool:
     return len(np.unique(prints.whole)) < len(prints.whole)
 
 
-def _placed(part: Part, start: int) -> tuple[Part, int]:
-    return part, start
-
-
-def _encode(placed: tuple[Part, int], plan: Plan, held: set[int]) -> Block:
+def _encode(placed: list[Any], plan: Plan, held: set[int]) -> Block:
     return encode_part(placed[0], plan, placed[1], held)
 
 
@@ -84,6 +80,6 @@ class DaskSource:
     def encode(self, plan: Plan, needs_numbers: bool) -> DaskTable:
         sizes = self._sizes or self.sum(lambda part: [part.n_rows])
         every = zip(self.parts, starts_of(sizes).tolist(), sizes, strict=False)
-        placed = [Deferred(_placed, (part, start)) for part, start, size in every if size]
+        placed = [Deferred(together, (part, start)) for part, start, size in every if size]
         held = set(np.flatnonzero(plan.schema.ordered & needs_numbers).tolist())
         return DaskTable(plan.schema, lambda held: Job(_encode, plan, held).over(placed), held)

@@ -28,7 +28,7 @@ def _check_partitions(n_wanted: int, n_found: int, name: str) -> None:
         )
 
 
-def _together(*partitions: Any) -> list[Any]:
+def together(*partitions: Any) -> list[Any]:
     return list(partitions)
 
 
@@ -38,7 +38,7 @@ def _joined(frames: dict[str, Any]) -> dict[str, list[Any]]:
     for name, frame in list(frames.items())[1:]:
         _check_partitions(first.npartitions, frame.npartitions, name)
     joined = first.map_partitions(
-        _together, *others, meta=first._meta, enforce_metadata=False, align_dataframes=False
+        together, *others, meta=first._meta, enforce_metadata=False, align_dataframes=False
     )
     partitions = joined.to_delayed()
     return {
@@ -104,7 +104,7 @@ def delayed_rows(*collections: Any) -> list[Any]:
         pieces[name] = pieces.get(name) or _alongside(column, name, parts, X)
         _check_partitions(len(parts), len(pieces[name]), name)
     fours = zip(*(pieces[name] for name in _NAMES), strict=True)
-    return [Deferred(_together, four) for four in fours]
+    return [Deferred(together, four) for four in fours]
 
 
 def read_partitions(rows: list[Any]) -> list[Any]:

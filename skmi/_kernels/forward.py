@@ -43,7 +43,7 @@ def _orthonormal_products(
 
 @helper
 def _take_function(
-    f: int, gram: Array, cross: Array, views: Array, factor: Array, rank: int
+    f: int, gram: Array, cross: Array, views: Array, factor: Array, rank: np.intp
 ) -> None:
     """Add function f to the model, and leave `cross` whitened by what remains of the outputs."""
     row = factor[rank, : len(gram)]
@@ -117,8 +117,8 @@ def forward_search(
                 block[a * own.size + b] = gram[own[a], own[b]]
         last[t, DOF] = 1
 
-    length = n_picked = rank = np.intp(0)  # a literal would compile the helpers twice
-    used = 1.0
+    length = n_picked = 0
+    rank, used = np.intp(0), 1.0  # a literal rank would compile a helper twice
     while True:
         refinement = best = fallback = -1
         merit, has_room = -np.inf, rank < per_pick * (n_picked + 5)

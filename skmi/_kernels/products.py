@@ -9,7 +9,7 @@ import numpy as np
 from .compile import Array, kernel
 from .vectors import LANES
 
-_RUN = 784  # values summed in float32; where they are all alike, its rounding errors pile up
+_RUN = 528  # values summed in float32; where they are all alike, its rounding errors pile up
 
 
 @kernel

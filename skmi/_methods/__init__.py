@@ -24,10 +24,9 @@ class Step:
     is_modelled: bool = True  # or else its test saw what the model has no term for
     context: tuple[int, ...] = ()  # if so, the features that it was seen together with
 
-    def tested(self, statistic: float, dof: float) -> "Step":
-        return replace(
-            self, statistic=statistic, dof=dof, pvalue=float(chi2_pvalue(statistic, dof))
-        )
+    def tested(self, statistic: float, dof: float, pvalue: float | None = None) -> "Step":
+        pvalue = float(chi2_pvalue(statistic, dof)) if pvalue is None else pvalue
+        return replace(self, statistic=statistic, dof=dof, pvalue=pvalue)
 
 
 class Method(Protocol):

@@ -22,7 +22,7 @@ def stratified_g(counts: Array) -> Array:
 
 
 def common_deviation(counts: Array) -> Array:
-    """Per column, Mantel and Haenszel's statistic of the cell that deviates most over the strata."""
+    """Per column, the greatest of the cells' Mantel-Haenszel statistics."""
     by_class, by_code = np.einsum("sck->sc", counts[0], dtype=float), np.einsum("jskc->jsc", counts)
     sizes = np.maximum(by_class.sum(axis=1, keepdims=True), 1e-300)
     shares, spreads = by_class / sizes, by_code * (1 - by_code / sizes)

@@ -58,8 +58,12 @@ def measure_grids(
     x_ranked: Array,
     y_ranked: bool,
     sizes: tuple[int, ...] = GRIDS,
+    clear: float = _CLEAR,
 ) -> Grids:
-    """The greatest of several lower bounds, from counts and then any other variances."""
+    """The greatest of several lower bounds, from counts and then any other variances.
+
+    A bound of many degrees of freedom counts only with `clear` evidence.
+    """
     counts, squares = (np.ascontiguousarray(tables[i], float) for i in (0, -1))
     n, cuts, each = schema.n, _cuts(sizes), np.arange(len(counts))
     out, moments = np.zeros((len(counts), len(cuts), len(cuts), 7)), np.empty((len(counts), 2, 4))
@@ -89,7 +93,7 @@ def measure_grids(
     )
 
     is_counted = ~x_ranked & (not y_ranked)
-    is_sound = (evidence_of(g / dispersion, np.maximum(dof, chance)) > _CLEAR) & (
+    is_sound = (evidence_of(g / dispersion, np.maximum(dof, chance)) > clear) & (
         n >= _ROWS_PER_CELL * occupied
     )
     by_grid = (g - dispersion * np.maximum(chance, 0)) / (2 * n) * (is_counted | is_sound)
@@ -100,9 +104,7 @@ def measure_grids(
 
     between, spread, product, n_codes = moments.T
     ranked, free = np.array([np.full(len(counts), y_ranked), x_ranked]), (n_codes - 1) * dispersion
-    by_levels = _gaussian_bound(between, free, n) * (
-        ~ranked | (evidence_of(between, free) > _CLEAR)
-    )
+    by_levels = _gaussian_bound(between, free, n) * (~ranked | (evidence_of(between, free) > clear))
     by_trend = (
         _gaussian_bound(product**2 / np.maximum(spread, 1e-300), dispersion * np.ones_like(free), n)
         * ranked

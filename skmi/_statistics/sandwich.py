@@ -1,6 +1,6 @@
 """Wilks' G between two sets of residuals, with a variance that is summed over independent units."""
 
-from itertools import product
+from itertools import chain, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from .._tables.schema import Schema
 from .._tables.table import Block, Table
 from .algebra import Squares, cross_products, residualised, times, whitening
 from .chi2 import chi2_pvalue, information_of, moment_matched, wilks_g
-from .design import Design, Residuals
+from .design import Design, Residuals, root_weights
 from .series import fit_whitener
 
 _NO_ROWS = np.empty(0, np.intp)
@@ -145,6 +145,11 @@ def _traces(schema: Schema, variance: Array, dof: int, is_even: bool) -> tuple[f
     return share * trace, share**2 * (variance**2).sum() / n**2
 
 
+def _step(design: Design, n_residuals: int) -> int:
+    """Residuals are few, so several of the design's tiles make one of theirs."""
+    return design.step * max(min(2**19 // max(n_residuals, 1), 2**14) // design.step, 1)
+
+
 def _pair_sums(table: Table, design: Design, every: list[_Sides]) -> list[tuple[Array, ...]]:
     """One pass gives the sums for each candidate and view of each question."""
     stacked, pairs, end = [], list[tuple[slice, slice]](), 0
@@ -160,38 +165,50 @@ def _pair_sums(table: Table, design: Design, every: list[_Sides]) -> list[tuple[
         both = residuals.tile(block, rows)
         return tuple(_tile_sums(both[a], both[b], block, rows, n_units) for a, b in pairs)
 
-    step = design.step * max(min(2**19 // max(end, 1), 2**14) // design.step, 1)
-    return table.sum(Block.over_tiles, add, step, design.size / 2 + 5 * end)
+    return table.sum(Block.over_tiles, add, _step(design, end), design.size / 2 + 5 * end)
 
 
-def _level_sums(block: Block, schema: Schema, column: int, residuals: Residuals) -> tuple[Any, ...]:
-    levels, size = schema.pooled(column, block.levels(column))
-    values, shares = residuals.of(block), _variance_shares(block, slice(None))
-    squares = values**2 if shares is None else values**2 * shares
-    sums = np.zeros((2 * len(values), size))
-    histogram.sum_by_level(np.vstack([values, squares]), levels, sums)
-    by_unit: Any = 0
-    if block.units is not None:
-        by_unit = KeyedSums.of(levels * np.intp(schema.sampling.n_units) + block.units, values.T)
-    return sums, np.bincount(levels, block.weights, size), by_unit
+def _level_sums(
+    table: Table, design: Design, column: int, sides: list[Array]
+) -> list[tuple[Array, ...]]:
+    """One pass gives for each side by level: sums, squares, variances over units, and counts."""
+    schema, residuals = table.schema, Residuals(design, np.vstack(sides))
+    size, ends = schema.pooled(column, _NO_ROWS)[1], np.cumsum([len(side) for side in sides])
 
+    def add(block: Block, rows: slice) -> tuple[Any, ...]:
+        values, shares = residuals.tile(block, rows), _variance_shares(block, rows)
+        levels, weights = schema.pooled(column, block.levels(column)[rows])[0], block.weights
+        if weights is not None:
+            values, weights = values * root_weights(block)[rows], weights[rows]
+        sums = np.zeros((2, len(values), size))
+        histogram.sum_by_level(values, levels, sums[0])
+        histogram.sum_by_level(values**2 if shares is None else values**2 * shares, levels, sums[1])
+        keys = (
+            None
+            if block.units is None
+            else levels * np.intp(schema.sampling.n_units) + block.units[rows]
+        )
+        by_unit = 0 if keys is None else KeyedSums.of(keys, values.T)
+        return sums, np.bincount(levels, weights, size), by_unit
 
-def _test_levels(table: Table, design: Design, column: int, own: Array, n_used: float) -> Verdict:
-    """The other side's residual needs no partner: it is already net of what is given."""
-    schema, rank = table.schema, len(own)
-    if not rank:
-        return Verdict()
-    sums, counts, by_unit = table.sum(_level_sums, schema, column, Residuals(design, own))
-    per_row = np.where(counts > 1e-100, 1 / np.maximum(counts, 1e-100), 0)
-    variance, n_levels = sums[len(own) :], np.count_nonzero(per_row) - 1
-    floor = variance.sum() / schema.n / rank if schema.sampling.is_weighted else 1.0
+    step = max(_step(design, ends[-1]), 4 * size)
+    sums, counts, by_unit = table.sum(Block.over_tiles, add, step, design.size / 2 + 3 * ends[-1])
     if schema.sampling.n_units:
         owners = by_unit.keys // schema.sampling.n_units
-        variance = np.array([np.bincount(owners, row**2, len(counts)) for row in by_unit.sums.T])
+        by_unit = np.array([np.bincount(owners, row**2, size) for row in by_unit.sums.T])
+    variances = by_unit if schema.sampling.n_units else sums[1]
+    return [(sums[0, a:b], sums[1, a:b], variances[a:b], counts) for a, b in pairwise([0, *ends])]
+
+
+def _level_verdict(schema: Schema, found: tuple[Array, ...], n_used: float) -> Verdict:
+    """The other side's residual needs no partner: it is already net of what is given."""
+    sums, squares, variance, counts = found
+    per_row = np.where(counts > 1e-100, 1 / np.maximum(counts, 1e-100), 0)
+    ranks = len(sums), np.count_nonzero(per_row) - 1
+    floor = squares.sum() / schema.n / max(ranks[0], 1) if schema.sampling.is_weighted else 1.0
     variance = variance * np.maximum(per_row - 1 / schema.n, 0)
-    statistic = (sums[: len(own)] ** 2 * per_row).sum()
     traces = variance.sum(), (variance**2).sum()
-    return _verdict(schema, statistic, (rank, n_levels), n_used, traces, floor)
+    return _verdict(schema, (sums**2 * per_row).sum(), ranks, n_used, traces, floor)
 
 
 def answer(table: Table, design: Design, questions: list[Question]) -> list[list[Verdict]]:
@@ -207,27 +224,26 @@ def answer(table: Table, design: Design, questions: list[Question]) -> list[list
         design.whitener = fit_whitener(table, Residuals(design, view))
     gram = design.gram(table, squares)
     every = [_sides(gram, question, n, n_absorbed) for question in questions]
-    dense = [sides for sides, q in zip(every, questions, strict=True) if q.levels is None]
-    sums = iter(_pair_sums(table, design, dense) if dense else ())
+    asked = list(zip(questions, every, strict=True))
+    dense = [sides for question, sides in asked if question.levels is None]
+    sums: dict[int | None, Any] = {None: iter(_pair_sums(table, design, dense) if dense else ())}
+    for j in {question.levels for question in questions if question.levels is not None}:
+        pairs = (product(own.candidates, own.views) for q, own in asked if q.levels == j)
+        sums[j] = iter(
+            _level_sums(table, design, j, [max(pair, key=len) for pair in chain(*pairs)])
+        )
 
-    def verdict(question: Question, sides: _Sides, i: int, view: Array) -> Verdict:
-        own = sides.candidates[i]
+    def verdict(question: Question, sides: _Sides, allowance: float) -> Verdict:
         if question.levels is not None:
-            return _test_levels(
-                table, design, question.levels, own if len(own) else view, sides.n_used
-            )
-        products, variance, floors = next(sums)
-        deviate = max(np.linalg.norm(products) / n**0.5 - sides.allowances[i], 0)
+            return _level_verdict(schema, next(sums[question.levels]), sides.n_used)
+        products, variance, floors = next(sums[None])
+        deviate = max(np.linalg.norm(products) / n**0.5 - allowance, 0)
         traces, ranks = _traces(schema, variance, products.size, question.is_even), products.shape
         floor = np.prod(np.maximum(floors / n / np.maximum(ranks, 1), [1, 0]))
         floor = floor if schema.sampling.is_weighted else 1.0
         return _verdict(schema, deviate**2, ranks, sides.n_used, traces, floor)
 
     return [
-        [
-            verdict(question, sides, i, view)
-            for i in range(len(sides.candidates))
-            for view in sides.views
-        ]
-        for question, sides in zip(questions, every, strict=True)
+        [verdict(question, sides, own) for own in sides.allowances for _ in sides.views]
+        for question, sides in asked
     ]

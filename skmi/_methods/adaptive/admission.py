@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._settings import GUARDS_AT_ONCE, N_NEIGHBOURS
+from ..._settings import GUARDS_AT_ONCE
 from ..._statistics.sandwich import Verdict, answer
 from ..._statistics.unbinned import Unbinned
 from ..problem import Problem
@@ -82,19 +82,13 @@ class Tester:
             now = posed.without(failed)
             outcome = self.counted(now)
             if not (outcome.reaches(level()) or self.only_counts(now)):
-                if i not in ahead or _is_outdated(ahead[i][0], failed):
-                    most = GUARDS_AT_ONCE // 2 if failed else GUARDS_AT_ONCE
-                    rest = [
-                        own.without(failed) for own in hypotheses[i : i + 1 if i in ahead else None]
-                    ]
-                    ahead |= enumerate(
-                        zip(rest, self.modelled(working, rest, most), strict=False), i
-                    )
+                if i not in ahead:
+                    rest = [own.without(failed) for own in hypotheses[i:]]
+                    found = self.modelled(working, rest, GUARDS_AT_ONCE // (2 if failed else 1))
+                    ahead |= enumerate(zip(rest, found, strict=False), i)
+                elif not failed.isdisjoint(ahead[i][0].around + ahead[i][0].partners):
+                    ahead[i] = now, self.modelled(working, [now])[0]
                 outcome = ahead[i][1]
             if not (passes := outcome.reaches(level())):
                 failed.update(posed.columns)
             yield passes, outcome
-
-
-def _is_outdated(hypothesis: Hypothesis, failed: set[int]) -> bool:
-    return not failed.isdisjoint(hypothesis.partners + hypothesis.neighbours[:N_NEIGHBOURS])

@@ -9,6 +9,7 @@ from ..._settings import (
     INTERACTION_ROUNDS,
     NEW_COLUMNS,
     REFINING_BAR,
+    WAITING_SHARE,
 )
 from ..._statistics.dependent import test_by_units
 from ..._statistics.design import Residuals
@@ -127,7 +128,11 @@ def _widened(knowledge: Knowledge, path: Path, request: Request, n_sure: int) ->
         else min(pick.evidence for pick in path.picks[-3:])
     )
     if knowledge.n_rounds < INTERACTION_ROUNDS:
-        pairs += interaction_proposals(path, screen, free, max(bar, request.bar))
+        # While the path still has room for them, strong main effects go first.
+        waiting = (
+            screen.evidence[free, 0].max(initial=0) * WAITING_SHARE * (n_sure < len(path.features))
+        )
+        pairs += interaction_proposals(path, screen, free, max(bar, request.bar), waiting)
     working = widened(path, screen, free, (bar, request.bar), pairs)
     return replace(knowledge, working=working, n_rounds=knowledge.n_rounds + 1)
 

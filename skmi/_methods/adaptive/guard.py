@@ -61,7 +61,7 @@ class _Guard:
         self.room = shared.n / (3 if hypothesis.is_generous else ROWS_PER_GUARD)
         self.is_guarded = bool(hypothesis.neighbours)
         self.is_close = hypothesis.is_close(shared.problem.schema.n)
-        self.numbers = [j for j in hypothesis.given if self.is_guarded and shared.is_number(j)]
+        self.numbers = [j for j in sorted(hypothesis.neighbours) if shared.is_number(j)]
         model, self.views = shared.coded([CONSTANT, *hypothesis.model]), list[Array]()
         if not shared.problem.sums_by_class:
             parts = shared.outputs(model, self.is_guarded)
@@ -72,7 +72,7 @@ class _Guard:
             model, self.plain, self.n_fitted = self._condensed(model)
         linked = next((own for own in self.views if len(own) <= WIDTH), model[:0])
         self.given, self.regressions = [model], [(model, np.append(self.candidates[0][:1], linked))]
-        if self.is_close and self.numbers and len(hypothesis.given) > 1:
+        if self.is_close and self.numbers and len(hypothesis.neighbours) > 1:
             self._add_raw_regression()
 
     def _fits(self, size: int) -> bool:
@@ -233,7 +233,9 @@ def pose_questions(
     """The hypotheses must all have the same columns `to_absorb`."""
     every = [CONSTANT, *(f for h in hypotheses for f in h.model + h.forms[0].functions)]
     problem, shared = working.problem, SharedDesign(working.holding(every), unbinned)
-    if guarded := [j for h in hypotheses if h.neighbours for j in h.given + h.columns]:
+    if guarded := [
+        j for h in hypotheses if h.neighbours for j in h.neighbours + h.around + h.columns
+    ]:
         unbinned.prepare([*dict.fromkeys(guarded), *problem.target.columns])
     shared.coded(every)
     guards = [_Guard(shared, hypothesis) for hypothesis in hypotheses]

@@ -116,7 +116,7 @@ class Relations:
         found = np.zeros(len(ours))
         for ranked in False, True:
             if (at := np.flatnonzero(is_ranked(schema, ours) == ranked)).size:
-                own = list(tables[:, at]), is_ranked(schema, theirs[at]), ranked, (7, 31)
+                own = list(tables[:, at]), is_ranked(schema, theirs[at]), ranked, (7, 31), RELATED
                 found[at] = 2 * schema.n * measure_grids(schema, *own).estimate
         # What a byte does not show of many levels may well be shared.
         found = np.maximum(found, 2 * RELATED * (schema.is_cut[ours] | schema.is_cut[theirs]))
@@ -149,7 +149,9 @@ class Relations:
                 ]
             model = list(dict.fromkeys(path.functions[: pick.start] + others))
             posed = Hypothesis(own, forms, given, model, self.between(own, given), pick.view)
-            found.append(replace(posed, is_weak=pick.evidence < strong))
+            is_weak = pick.evidence < strong
+            forms = forms if is_weak or posed.neighbours else forms[:1]
+            found.append(replace(posed, forms=forms, is_weak=is_weak))
         return found
 
     def given_the_rest(

@@ -1,12 +1,11 @@
 """The adaptive method's side of the greedy search."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._settings import BATCH_PICKS, COUNTED_COLUMNS, MOST_REJECTIONS, STRONG
+from ..._settings import BATCH_PICKS, COUNTED_COLUMNS, MOST_REJECTIONS, SECOND_TRY, STRONG
 from ..._statistics.chi2 import Tests, evidence_needed
 from ..._statistics.sandwich import Verdict
 from .. import Level, Step
@@ -19,8 +18,6 @@ from .proposals import best_of
 from .pruning import doubtful
 from .report import put_working_tests, scored_steps, screen_tests
 from .resorts import Resort, by_shape, jointly
-
-_NEAR_PVALUE = 10  # times the level
 
 
 def _features(path: Sequence[Step]) -> list[int]:
@@ -41,12 +38,7 @@ def _steps(pick: Pick, verdict: Verdict | None = None) -> list[Step]:
     term = pick.term
     partners = {term.first: term.second, term.second: term.first}
     steps = [Step(f, partner=partners[f], is_half=term.is_pair) for f in pick.features]
-    if verdict is None:
-        return steps
-    return [
-        replace(s, statistic=verdict.statistic, dof=verdict.dof, pvalue=verdict.pvalue)
-        for s in steps
-    ]
+    return [step.tested(*verdict[:3]) for step in steps] if verdict else steps
 
 
 class AdaptiveMethod:
@@ -69,13 +61,10 @@ class AdaptiveMethod:
         if not (known.working.gram.size and set(features) <= set(known.working.features.tolist())):
             nothing = np.zeros(len(self.mutual_info), bool)
             self.knowledge = known = seeded(known, Request(features, nothing, 0, 0, np.inf))
-        if not (
-            self._model
-            and self._model.working is known.working
-            and self._model.features == features
-        ):
-            self._model = known.forced(features)
-        return self._model
+        last = self._model
+        if not (last and last.working is known.working and last.features == features):
+            self._model = last = known.forced(features)
+        return last
 
     def include(self, features: Sequence[int]) -> list[Step]:
         return [Step(feature) for feature in features]
@@ -112,7 +101,7 @@ class AdaptiveMethod:
         free = candidates & (self._n_telling > (bar := evidence_needed(needed)))
         for feature, (n_picks, verdict) in self._rejected.items():
             # A near miss gets another try once more is known of the target.
-            free[feature] &= n_picks < len(forced) and verdict.pvalue < _NEAR_PVALUE * needed
+            free[feature] &= n_picks < len(forced) and verdict.pvalue < SECOND_TRY * needed
         # Tests must take their turn, or what only seems significant piles up.
         most = min(most, max(2 * len(forced), BATCH_PICKS))
         found, picks = self._explored(Request(forced, free, 0, most, bar))
@@ -123,29 +112,26 @@ class AdaptiveMethod:
             steps, picks = _steps(picks[0], self._alone(first)), picks[1:]
         posed = self.relations.of_picks(found, picks, STRONG * bar)
         # Between weak candidates, well filled counts choose better than a model does.
-        at = next(
-            (i for i, h in enumerate(posed) if h.is_weak and self.tester.only_counts(h)), None
-        )
-        if at == 0 and (steps or (steps := self._by_counting(forced, candidates, needed))):
+        for_counts = [h.is_weak and self.tester.only_counts(h) for h in posed] + [True]
+        size = for_counts.index(True)
+        if posed and not size and (steps := steps or self._by_counting(forced, candidates, needed)):
             return steps
-        tried = dict(zip(picks[: at or None], posed, strict=False))
+        tried = dict(zip(picks[: size or None], posed, strict=False))
         return steps + self._admitted(tried, len(forced) + len(steps), level)
 
     def _admitted(self, posed: dict[Pick, Hypothesis], n_picks: int, level: Level) -> list[Step]:
         """The picks that pass, each given those that passed before it."""
-        steps, n_failures, working = list[Step](), 0, self.knowledge.working
+        steps, failed, n_failures, working = list[Step](), set[int](), 0, self.knowledge.working
         turns = self.tester.in_turn(working, [*posed.values()], lambda: level(n_picks + len(steps)))
         for pick, (passes, (_, verdict)) in zip(posed, turns, strict=True):
             if passes:
-                steps += _steps(pick, verdict)
-                for feature in pick.features:
-                    self._rejected.pop(feature, None)
-            elif self._rejected.keys().isdisjoint(
-                {pick.term.first, pick.term.second} - {*pick.features}
-            ):
+                steps, n_failures = steps + _steps(pick, verdict), 0
+                continue
+            # A pick that has lost its partner may yet come in another form.
+            if failed.isdisjoint([pick.term.first, pick.term.second]):
                 self._rejected |= dict.fromkeys(pick.features, (n_picks + len(steps), verdict))
-            n_failures = 0 if passes else n_failures + 1
-            if n_failures == MOST_REJECTIONS:
+            failed.update(pick.features)
+            if (n_failures := n_failures + 1) == MOST_REJECTIONS:
                 break
         return steps
 
@@ -165,9 +151,8 @@ class AdaptiveMethod:
         is_single = np.bincount(features.owners) == 1
         wanted = candidates & is_single & counter.is_countable[features.firsts]
         at = best_of(np.where(wanted, self.knowledge.promise, -np.inf), COUNTED_COLUMNS)
-        if not (
-            found := at.size and counter.pvalues(features.columns(*forced), features.firsts[at])
-        ):
+        found = at.size and counter.pvalues(features.columns(*forced), features.firsts[at])
+        if not found:
             return []
         g, dof, pvalues = found
         best = np.lexsort((dof - g, pvalues))[0]

@@ -90,7 +90,8 @@ def _refining_bar(problem: Problem) -> float:
 def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
     """The columns that might have beaten the pick after each screened prefix, and richer forms."""
     problem, terms, owners = path.working.problem, [], path.working.problem.features.owners
-    is_inside, is_picked = map(problem.features.marks, (path.working.features, path.features))
+    is_inside = problem.features.marks(path.working.features)
+    is_picked = problem.features.marks(path.features)
     n_new = NEW_COLUMNS * int(np.clip(problem.table.n_stored / 1e7, 1, 3))
     for i, probe in enumerate(screen.probes):
         if probe.partner != -1:
@@ -120,8 +121,13 @@ def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[T
     return terms
 
 
-def interaction_proposals(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
-    """The best few with free columns, and the best few among the picks."""
+def interaction_proposals(
+    path: Path, screen: Screen, free: Array, bar: float, waiting: float
+) -> list[Term]:
+    """The best few with free columns, and the best few among the picks.
+
+    All need the evidence `waiting`.
+    """
     problem, probes = (
         path.working.problem,
         [i for i, probe in enumerate(screen.probes) if probe.partner >= 0],
@@ -140,7 +146,7 @@ def interaction_proposals(path: Path, screen: Screen, free: Array, bar: float) -
         (picked, _refining_bar(problem)),
     ):
         places, which = np.divmod(
-            best_of(evidence[among].ravel(), 3 * NEW_INTERACTIONS, least), len(probes)
+            best_of(evidence[among].ravel(), 3 * NEW_INTERACTIONS, max(least, waiting)), len(probes)
         )
         pairs = dict.fromkeys(
             map(frozenset, zip(among[places].tolist(), partners[which].tolist(), strict=True))
