@@ -20,6 +20,7 @@ def test_close_copies_stay_out():
 CAUSES = {
     "steep": (1, lambda z: 30 * z[0]),
     "wavy": (1, lambda z: np.sin(5 * z[0])),
+    "a step": (1, lambda z: 2.0 * (z[0] > 0)),
     "a wave of a sum": (2, lambda z: np.sin(2 * z.sum(axis=0))),
     "a product of three": (3, lambda z: z.prod(axis=0)),
 }
@@ -33,6 +34,14 @@ def test_a_common_cause(cause, rng):
 
     assert_rare(lambda rng: pvalue(rng, 0) < 0.05, 25)
     assert pvalue(rng, 0.5) < 1e-3
+
+
+def test_a_small_link_shows_through_a_strong_common_cause():
+    def pvalue(rng):
+        z, (e, f) = rng.normal(size=3000), 0.5 * rng.normal(size=(2, 3000))
+        return g_test(z**2 + e, z**2 + f + 0.12 * e, z).pvalue
+
+    assert_rare(lambda rng: pvalue(rng) > 0.05, 20)
 
 
 def test_a_wave_of_a_sum_in_few_rows():

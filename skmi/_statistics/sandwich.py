@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels import histogram
 from .._kernels.compile import Array
-from .._settings import EXCESS_SHARE, MISFIT, RESORT_MISFIT
+from .._settings import EXCESS_SHARE, RESORT_FACTOR
 from .._tables.counting import KeyedSums
 from .._tables.schema import Schema
 from .._tables.table import Block, Table
@@ -33,6 +33,7 @@ class Question(NamedTuple):
     views: list[Array]
     levels: int | None = None
     plain: Array = _NO_ROWS  # if `given` is a guard, its part that is linear in the columns
+    misfit: float = 0.0  # of the confounding that the rest of it finds, the share that it may miss
     is_resort: bool = False  # the guard was made for the first candidate and view, and no others
     is_even: bool = False  # whether the candidates' variance is the same whatever is given
     n_fitted: int = 0  # further parameters that went into `given`
@@ -76,7 +77,7 @@ def _sides(gram: Array, question: Question, n: float, n_absorbed: int) -> _Sides
     found = residualised(gram, question.plain, own)[1] - left if len(question.plain) else 0 * left
     found = times(found, whiteners[split].T) / n**0.5
     taken = np.array([np.linalg.norm(times(w, found)) for w in whiteners[:split]])
-    allowances = np.maximum(MISFIT * taken, RESORT_MISFIT * taken[0] * question.is_resort)
+    allowances = question.misfit * np.maximum(taken, RESORT_FACTOR * taken[0] * question.is_resort)
     return _Sides(sides[:split], sides[split:], rank + n_absorbed + question.n_fitted, allowances)
 
 

@@ -11,6 +11,8 @@ from ..._kernels.compile import Array
 from ..._kernels.information import GAP, TREND
 from ..._settings import (
     FEW_KNOTS,
+    GENEROUS_MISFIT,
+    MISFIT,
     N_NEIGHBOURS,
     ROWS_PER_GUARD,
     SAMPLE_ROWS,
@@ -178,7 +180,7 @@ class _Guard:
         for j in posed.around:
             size = n_knots if j == posed.around[0] else min(FEW_KNOTS, n_knots)
             if posed.is_generous:
-                size = n_knots * (4 if len(posed.around) == 1 else 2 if shared.n > 1000 else 1)
+                size = n_knots * (12 if len(posed.around) == 1 else 2 if shared.n > 1000 else 1)
             if not shared.is_number(j):
                 if self._fits(len(levels := shared.problem.bases.functions(j, AS_LEVELS))):
                     self.given.append(shared.coded(levels))
@@ -216,7 +218,11 @@ class _Guard:
         is_even = not (self.is_guarded or posed.factors or posed.context)
         is_resort = posed.aspect is not Aspect.MEAN
         return question._replace(
-            plain=self.plain, is_resort=is_resort, is_even=is_even, n_fitted=self.n_fitted
+            plain=self.plain,
+            misfit=GENEROUS_MISFIT if posed.is_generous else MISFIT,
+            is_resort=is_resort,
+            is_even=is_even,
+            n_fitted=self.n_fitted,
         )
 
 
