@@ -67,8 +67,8 @@ def test_workers_give_the_in_memory_selection(client, target, order, bounds):
     )
     assert kept(lazy) == USEFUL
     np.testing.assert_array_equal(lazy.selection_order_, eager.selection_order_)
-    # The bins come from another sample. Shuffling the rows in memory moves the scores as much.
-    np.testing.assert_allclose(lazy.path_["score"], eager.path_["score"], atol=0.003)
+    # The samples differ, but by no more than the 0.0006 to 0.001 nats that these rows are good to.
+    np.testing.assert_allclose(lazy.path_["score"], eager.path_["score"], atol=0.001)
     np.testing.assert_allclose(lazy.mutual_info_, eager.mutual_info_, rtol=0.01, atol=1e-4)
     if target != "continuous":
         levels = eager.is_categorical_
@@ -196,8 +196,8 @@ def test_parquet_files_with_long_partitions(tmp_path):
         for table in (dd.read_parquet(tmp_path), frame)
     )
     assert kept(lazy) == kept(eager) == USEFUL
-    # The bins come from another sample. Shuffling the rows in memory moves the scores as much.
-    np.testing.assert_allclose(lazy.path_["score"], eager.path_["score"], atol=0.003)
+    # The samples differ, but by no more than the 0.0006 to 0.001 nats that these rows are good to.
+    np.testing.assert_allclose(lazy.path_["score"], eager.path_["score"], atol=0.001)
 
 
 def test_set_output_computes_the_kept_columns_with_their_types():

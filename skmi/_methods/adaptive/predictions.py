@@ -9,7 +9,7 @@ from ..._settings import ALL_ROWS_UP_TO, PREDICTING_RIDGE_ROWS
 from ..._statistics.targets import Classes
 from ..._tables.table import Table
 from .path import Path
-from .scores import discriminant, prefix_losses
+from .scores import discriminant, prefix_losses, squared_drops
 
 
 def _explained_variance(path: Path, held_out: Table, stops: list[int]) -> Array:
@@ -22,13 +22,8 @@ def _explained_variance(path: Path, held_out: Table, stops: list[int]) -> Array:
     components[:, 0] = -basis @ working.gram[rows, 0] / working.gram[0, 0]
     own = np.concatenate([[0], rows, *working.outputs])
     loadings = components @ working.gram[np.ix_(own, own)] @ outputs.T / working.problem.schema.n
-    seen, overlap = (
-        components @ gram @ outputs.T,
-        (components @ gram @ components.T) * (loadings @ loadings.T),
-    )
-    gains = (
-        2 * (seen * loadings).sum(axis=1) - 2 * np.tril(overlap).sum(axis=1) + overlap.diagonal()
-    )
+    crossed = components @ gram
+    gains = squared_drops(loadings, crossed @ outputs.T, crossed @ components.T)
     return np.append(0, gains.cumsum())[stops] / max(np.trace(outputs @ gram @ outputs.T), 1e-300)
 
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._kernels.compile import Array
+from ..._kernels.histogram import sum_by_level
 from ..._settings import ALL_ROWS_UP_TO, NOISE_FLOOR
-from ..._statistics.algebra import combined, orthonormalised, times
+from ..._statistics.algebra import combined, cross_products, orthonormalised, times
 from ..._statistics.design import Design
 from ..._statistics.targets import Classes
 from .path import Path
 
 _SAMPLE_VALUES = 200_000  # rows times classes
+_LUCK_LEFT = 0.2  # of a sample's error in the log loss, once that in the squared error is known
 
 
 def within_basis(loadings: Array) -> Array:
@@ -33,7 +35,8 @@ class Discriminant:
     design: Design
     basis: Array  # (components, functions and then the constant)
     means: Array  # (components, classes)
-    plain_means: Array  # the same for components that are orthonormal over all the rows
+    plain_basis: Array  # the same for components that are orthonormal over all the rows
+    plain_means: Array
 
     def logits(self, tile: Array, stops: list[int]) -> Iterator[Array]:
         """(classes, rows) for each prefix of the components, without the classes' shares."""
@@ -83,7 +86,7 @@ def discriminant(path: Path, target: Classes) -> Discriminant:
         loadings /= max(float(np.linalg.norm(loadings, 2)), 1.0)
     loadings *= (1 - NOISE_FLOOR) ** 0.5
     inverse = within_basis(loadings)
-    return Discriminant(design, times(inverse, basis), times(inverse, means), means)
+    return Discriminant(design, times(inverse, basis), times(inverse, means), basis, means)
 
 
 def calibrated_loss(
@@ -123,6 +126,30 @@ def prefix_losses(
     return np.array(losses)
 
 
+def squared_drops(loadings: Array, seen: Array, gram: Array) -> Array:
+    """What each component, with its fixed `loadings`, takes off the squared error of some rows.
+
+    There the components have the products `gram` with each other, and `seen` with the outputs.
+    """
+    overlap = gram * times(loadings, loadings.T)
+    return 2 * (seen * loadings).sum(axis=1) - 2 * np.tril(overlap).sum(axis=1) + overlap.diagonal()
+
+
+def _luck(
+    model: Discriminant, target: Classes, tile: Array, weights: Array | None, stops: list[int]
+) -> Array:
+    """By pick, the share by which a sample overstates the drop in the squared error."""
+    basis, roots, functions = model.plain_basis, np.sqrt(target.shares), tile[:-1]
+    weighted = functions if weights is None else functions * weights.astype(np.float32)
+    gram, by_class = cross_products(weighted, functions), np.zeros((len(functions), target.n_keys))
+    sum_by_level(weighted, tile[-1].astype(np.int32), by_class)
+    loadings, total = model.plain_means * roots, gram[-1, -1]
+    sums = times(basis, by_class) / roots / total, times(times(basis, gram), basis.T) / total
+    each = squared_drops(loadings, *sums), (loadings**2).sum(axis=1)
+    sampled, whole = (np.diff(np.append(0, own.cumsum())[[0, *stops]]) for own in each)
+    return (sampled - whole) / np.maximum(whole, 1e-12)
+
+
 def class_gains(path: Path, target: Classes, estimates: Array, dof: Array) -> Array:
     """By pick, the drop in the calibrated log loss. `estimates` are the Gaussian ones."""
     problem, model = path.working.problem, discriminant(path, target)
@@ -135,6 +162,12 @@ def class_gains(path: Path, target: Classes, estimates: Array, dof: Array) -> Ar
     )
     # A sample cannot tell a small gain from its own noise, and there the formula is exact.
     drops, error = -np.diff(losses), np.sqrt(2 * estimates * max(1 / share - 1, 0) / n)
+    if share < 1 and path.working.design.whitener is None:
+        # The squared error is known for all the rows, and a sample errs alike in both.
+        drops, error = (
+            drops - estimates * _luck(model, target, tile, weights, stops),
+            error * _LUCK_LEFT,
+        )
     gains = np.clip(estimates, drops - 2 * error, drops + 2 * error) - dof / (2 * n)
     # Pinsker's inequality: no gain is less than the drop in the squared error.
     squared = np.add.reduceat(
