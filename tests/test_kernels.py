@@ -311,3 +311,12 @@ def test_the_search_is_forward_selection_by_canonical_correlation(rng):
         == 4
     )
     close(path[:4, [forward.TERM, forward.EXPLAINED]], list(expected.items()))
+
+
+def test_labels_are_counted_and_relabelled_with_gaps_last(rng):
+    codes, weights, lookup = rng.integers(-1, 4, 50, "i1"), rng.random(50), rng.integers(32, size=5)
+    counts, out = np.zeros(5), np.empty(50, "u1")
+    histogram.count_labels(codes, weights, counts)
+    close(counts, np.bincount(codes % 5, weights))
+    histogram.relabel(codes, lookup, out)
+    close(out, lookup[codes])

@@ -6,6 +6,7 @@ import scipy.sparse
 from .._input.dataset import Part
 from .._input.raw import RawTable, as_labels
 from .._kernels.compile import Array
+from .._kernels.histogram import relabel
 from .._tables.storage import Codes, DenseCodes, SparseCodes, starts_of
 from .._tables.table import Block
 from .._tables.threads import Threads
@@ -38,9 +39,7 @@ def _code_dense(
             return
         category, column = plan.categories[j], as_labels(raw.column(j))
         lookup = category.exact[np.append(level_lookup(category.known, column.levels), -1)]
-        np.minimum(lookup, category.n_apart).astype(np.uint8).take(
-            column.codes, out=codes[places[j]], mode="wrap"
-        )
+        relabel(column.codes, np.minimum(lookup, category.n_apart), codes[places[j]])
         if plan.schema.n_exact[j]:
             exact[j] = lookup[column.codes]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.compile import Array
+from .._kernels.histogram import count_labels
 from .._settings import FEW_VALUES
 
 
@@ -26,8 +27,9 @@ class Labels:
 
     def counts(self, weights: Array | None = None) -> Array:
         """The weight of each level, then of the gaps."""
-        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), weights, len(self.levels) + 1)
-        return np.append(counts[1:], counts[0])
+        counts = np.zeros(len(self.levels) + 1, np.intp if weights is None else float)
+        count_labels(self.codes, weights, counts)
+        return counts
 
     def objects(self) -> Array:
         """Each row's level, or None."""

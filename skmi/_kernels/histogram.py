@@ -120,6 +120,20 @@ def sum_by_level(values: Array, levels: Array, out: Array) -> None:
 
 
 @kernel
+def count_labels(codes: Array, weights: Array | None, out: Array) -> None:
+    """out[codes[i]] += weights[i], where -1 is the last. numpy would first widen the codes."""
+    for i in range(codes.size):
+        out[codes[i]] += 1 if weights is None else weights[i]
+
+
+@kernel
+def relabel(codes: Array, lookup: Array, out: Array) -> None:
+    """out[i] = lookup[codes[i]], likewise."""
+    for i in range(codes.size):
+        out[i] = lookup[codes[i]]
+
+
+@kernel
 def recode(codes: Array, starts: Array, lookups: Array, out: Array) -> None:
     """Write `lookups[j]` at each of `codes[starts[j]:starts[j + 1]]`."""
     for j in range(len(lookups)):
