@@ -18,17 +18,14 @@ _ALIKE = 0.65  # near rows' mean squared difference, as a share of far rows'
 _LEAK_SHARE, _LEAK_NATS, _LEAK_ROWS = 0.95, 2.5, 500  # 2.5 nats is a correlation of 0.997
 
 
-def _are_alike(values: Array) -> Array:
-    """For each row of `values`, whether neighbours are more alike than sorting explains."""
+def _n_alike(values: Array) -> int:
+    """In how many rows of `values` neighbours are more alike than sorting explains."""
     n = values.shape[1]
     lags = *_NEAR_LAGS, max(n // 40, 20)
     *near, far = (((values[:, lag:] - values[:, :-lag]) ** 2).mean(axis=1) for lag in lags)
-    steps = np.diff(values, axis=1)
-    n_runs, n_values = (
-        np.count_nonzero(steps, axis=1) + 1,
-        np.count_nonzero(np.diff(np.sort(values)), axis=1) + 1,
-    )
-    return (np.min(near, axis=0) < min(_ALIKE, 1 - 6 / n**0.5) * far) & (n_runs > 1.5 * n_values)
+    alike = values[np.min(near, axis=0) < min(_ALIKE, 1 - 6 / n**0.5) * far]
+    n_runs, n_values = (np.count_nonzero(np.diff(own), 1) + 1 for own in (alike, np.sort(alike)))
+    return int(np.count_nonzero(n_runs > 1.5 * n_values))
 
 
 def _first_rows(problem: Problem, columns: list[int]) -> Array:
@@ -48,10 +45,10 @@ def warn_of_dependent_rows(problem: Problem) -> None:
     if sampling.n_units or sampling.n_rows < 100 or sampling.weight_type == "frequency":
         return
     targets = _first_rows(problem, list(problem.target.columns))
-    if targets.shape[1] < 100 or not _are_alike(targets).any():
+    if targets.shape[1] < 100 or not _n_alike(targets):
         return
     tile = _first_rows(problem, spread_rows(p, min(p, _COLUMNS)).tolist())
-    if _are_alike(tile).sum() >= min(p, 2):
+    if _n_alike(tile) >= min(p, 2):
         warnings.warn(
             "Neighbouring rows are much alike, in the target and in the columns, as in a panel or "
             "a time series. The test takes rows as independent, so it may keep useless columns. "

@@ -122,9 +122,9 @@ def test_windows_and_recoding(stored, rows, rng):
 
 def test_sums_by_level_and_numbered_hashes(rng):
     values, levels, out = (
-        rng.random((3, 99), "f4"),
+        rng.random((6, 99), "f4"),
         rng.integers(7, size=99, dtype="i4"),
-        np.zeros((3, 7)),
+        np.zeros((6, 7)),
     )
     histogram.sum_by_level(values, levels, out)
     close(out, values @ np.eye(7)[levels])
@@ -141,9 +141,11 @@ def test_sums_by_level_and_numbered_hashes(rng):
 def test_products(size, rng):
     tile, other = rng.random((2, size, 131), "f4")
     every = algebra.Squares.from_row(size, 0)
-    close(every.symmetric(every.of(tile)), tile @ tile.T, 1e-5)
+    close(
+        every.symmetric(every.of([tile[:, :50].copy(), tile[:, 50:].copy()])), tile @ tile.T, 1e-5
+    )
     some = algebra.Squares.within(size, [at := np.unique([0, size - 1])])
-    close(some.symmetric(some.of(tile))[np.ix_(at, at)], tile[at] @ tile[at].T, 1e-5)
+    close(some.symmetric(some.of([tile]))[np.ix_(at, at)], tile[at] @ tile[at].T, 1e-5)
     close(algebra.cross_products(tile, other[:3]), tile @ other[:3].T, 1e-5)
     coefficients = rng.random((3, size)) * (rng.random((3, size)) < 0.5)
     close(algebra.combined(coefficients, tile), coefficients @ tile, 1e-5)
@@ -154,29 +156,32 @@ def test_products_of_constants_are_rounded_far_less_than_the_ridge(rng):
     close(algebra.cross_products(tile, tile), tile.astype(float) @ tile.T, 1e-6)
 
 
-def test_lookups_hats_and_interleaving(rng):
-    codes, tables, out = (
-        rng.integers(32, size=(2, 50), dtype="u1"),
-        rng.random((4, 32), "f4"),
-        np.empty((2, 40), "f4"),
-    )
-    products.look_up(codes, 10, np.array([1, 0, 0, 1]), np.array([False, True]), tables, out)
-    close(out, np.array([tables[0, codes[1]], tables[2, codes[0]] * tables[3, codes[1]]])[:, 10:])
-    values, knots, hats = (
-        rng.normal(size=40).astype("f4"),
-        np.float32([-1, 0.2, 0.5, 2]),
-        np.empty((2, 40), "f4"),
-    )
-    products.write_hats(values, knots, hats)
-    close(hats, [np.interp(values, knots, own) for own in np.eye(4)[1:-1]], atol=1e-6)
+def test_functions_on_a_tile(rng):
+    codes, tables = rng.integers(32, size=(2, 50), dtype="u1"), rng.random((4, 32), "f4")
+    tile, knots, mixture = np.empty((7, 40), "f4"), [0.1, 0.2, 0.5, 0.9], rng.random((2, 5))
+    products.look_up(codes, 10, np.array([1, -1, 0, 1]), tables, np.array([1, 0]), tile)
+    steps = [[products.HATS, 2, 2], [products.PRODUCTS, 4, 1], [products.COMBINATIONS, 5, 2]]
+    numbers = np.append(knots, mixture).astype("f4")
+    products.derive(np.array(steps), np.array([1, 0, 3, 5]), numbers, tile)
+    product, single = (tables[2, codes[0]] * tables[3, codes[1]])[10:], tables[0, codes[1]][10:]
+    hats = [np.interp(single, knots, own) for own in np.eye(4)[1:-1]]
+    first = np.array([product, single, *hats, product * hats[1]])
+    close(tile, expected := np.vstack([first, mixture @ first]), atol=1e-5)
+    means, levels = rng.random((7, 3), "f4"), rng.integers(3, size=40, dtype="i4")
+    products.take_off_means(means, levels, tile)
+    close(tile, expected - means[:, levels], atol=1e-5)
+
+
+def test_interleaving(rng):
+    inverses = rng.random(40, "f4")
     tile, lanes, sums = (
         rng.random((LANES, 40), "f4"),
         np.empty((40, LANES), "f4"),
         np.zeros((2, LANES)),
     )
-    products.interleave(tile, out[0], lanes, sums)
+    products.interleave(tile, inverses, lanes, sums)
     close(lanes, tile.T)
-    close(sums, [tile.sum(axis=1), tile**2 @ out[0]], 1e-5)
+    close(sums, [tile.sum(axis=1), tile**2 @ inverses], 1e-5)
 
 
 def test_orthonormalising_passes_over_what_is_spanned(rng):
@@ -290,7 +295,7 @@ def test_the_search_is_forward_selection_by_canonical_correlation(rng):
         best = max(gains, key=gains.get)
         expected[best], given = gains[best], np.hstack([given, blocks[best]])
 
-    cross, (path, last) = F.T @ np.linalg.qr(Y)[0], np.zeros((2, 6, 7))
+    cross, (path, last) = np.linalg.qr(Y)[0].T @ F, np.zeros((2, 6, 7))
     terms = np.array([[t, -1, 2 * t, 2, 4 * t, 0] for t in range(6)])
     arrays = (
         F.T @ F,

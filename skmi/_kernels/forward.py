@@ -4,6 +4,7 @@ import numpy as np
 
 from .compile import Array, helper, kernel
 from .forms import evidence
+from .products import take_off_earlier
 
 # The columns of `terms`, of `prices` and of the results.
 FIRST, SECOND, START, SIZE, BLOCK, IS_PAIR = range(6)
@@ -20,20 +21,21 @@ def _orthonormal_products(
 
     Returns its rank. Beside the products is its Cholesky factor, with the diagonal inverted.
     """
-    size, q, rank = own.size, cross.shape[1], 0
+    size, q, rank = own.size, len(cross), 0
     for a in range(size):
-        row = work[a]
+        row, left = work[a], block[a * size + a]
         for k in range(q):
-            row[k] = cross[own[a], k]
-        left = block[a * size + a]
+            row[k] = cross[k, own[a]]
         for b in range(a):
-            earlier, value = work[b], block[a * size + b]
-            for c in range(b):
-                value -= row[q + c] * earlier[q + c]
-            row[q + b] = value = value * earlier[q + b]
-            left -= value * value
-            for k in range(q):
-                row[k] -= value * earlier[k]
+            earlier, row[q + b] = work[b], 0.0
+            if left > novelty and earlier[q + b]:
+                value = block[a * size + b]
+                for c in range(b):
+                    value -= row[q + c] * earlier[q + c]
+                row[q + b] = value = value * earlier[q + b]
+                left -= value * value
+                for k in range(q):
+                    row[k] -= value * earlier[k]
         row[q + a] = left**-0.5 if left > novelty else 0.0
         rank += left > novelty
         for k in range(q):
@@ -46,40 +48,35 @@ def _take_function(
     f: int, gram: Array, cross: Array, views: Array, factor: Array, rank: np.intp
 ) -> None:
     """Add function f to the model, and leave `cross` whitened by what remains of the outputs."""
-    row = factor[rank, : len(gram)]
-    for g in range(row.size):
+    size, row, own, along = np.uintp(len(gram)), factor[rank], factor[-1], factor[-2]
+    for g in range(size):
         row[g] = gram[f, g]
-    for earlier in range(rank):
-        share, other = factor[earlier, f], factor[earlier]
-        for g in range(row.size):
-            row[g] -= share * other[g]
-    scale, own = row[f] ** -0.5, factor[-1]
-    for g in range(row.size):
+    take_off_earlier(factor, rank, f, np.uintp(0), size)
+    scale = row[f] ** -0.5
+    for g in range(size):
         row[g] *= scale
     for v in range(len(views)):
         low, high, explained = int(views[v, 0]), int(views[v, 1]), 1e-300
+        for g in range(size):
+            along[g] = 0.0
         for k in range(low, high):
-            own[k] = cross[f, k] * scale
-            explained += own[k] ** 2
+            output, share = cross[k], cross[k, f] * scale
+            own[k], explained = share, explained + share**2
+            for g in range(size):
+                output[g] -= row[g] * share
+                along[g] += output[g] * share
         stretch = (max(1 - explained, 1e-6) ** -0.5 - 1) / explained
-        for g in range(len(cross)):
-            along = 0.0
-            for k in range(low, high):
-                cross[g, k] -= row[g] * own[k]
-                along += cross[g, k] * own[k]
-            for k in range(low, high):
-                cross[g, k] += stretch * along * own[k]
+        for k in range(low, high):
+            output, share = cross[k], stretch * own[k]
+            for g in range(size):
+                output[g] += along[g] * share
 
 
 def scratch_for(cross: Array, terms: Array, n_features: int) -> tuple[Array, ...]:
-    (size, q), sizes = cross.shape, terms[:, SIZE]
+    (q, size), sizes = cross.shape, terms[:, SIZE]
     widest = sizes.max(initial=1)
-    work, blocks, factor = (
-        np.empty((widest, q + widest)),
-        np.empty(sizes @ sizes),
-        np.empty((size + 1, max(size, q))),
-    )
-    return work, blocks, factor, np.empty(n_features + 1), np.empty(n_features)
+    work, factor = np.empty((widest, q + widest)), np.empty((size + 2, max(size, q)))
+    return work, np.empty(sizes @ sizes), factor, np.empty(n_features + 1), np.empty(n_features)
 
 
 @kernel
@@ -100,9 +97,10 @@ def forward_search(
 ) -> int:
     """Write the terms taken to `path`, and what each term adds at the end to `last`.
 
-    `gram` holds the functions' covariances, and `cross`, which is overwritten, those with whitened
-    outputs. A view is (first output, end, rank, cost). A term is some `members`, and needs one or
-    two features. A feature whose `promise` is NaN may not be picked. Returns the path's length.
+    `gram` holds the functions' covariances, and `cross`, which is overwritten, each whitened
+    output's with them. A view is (first output, end, rank, cost). A term is some `members`, and
+    needs one or two features. A feature whose `promise` is NaN may not be picked. Returns the
+    path's length.
     """
     least, most = limits
     n, novelty, bar, trust, refining_bar, worth, per_pick = settings
@@ -187,5 +185,5 @@ def forward_search(
                 start, d, at = terms[t, START], terms[t, SIZE], terms[t, BLOCK]
                 for a in range(d):
                     share = row[members[start + a]]
-                    for b in range(a + 1):
+                    for b in range(a + 1 if blocks[at + a * d + a] > novelty else 0):
                         blocks[at + a * d + b] -= share * row[members[start + b]]

@@ -112,11 +112,20 @@ def expand_stored(
 
 @kernel
 def sum_by_level(values: Array, levels: Array, out: Array) -> None:
-    """out[f, levels[i]] += values[f, i]."""
-    for f in range(len(values)):
-        row, into = values[f], out[f]
+    """out[f, levels[i]] += values[f, i]. Four rows at a time hide the latency of each sum."""
+    for f in range(0, len(values) - 3, 4):
+        a, b, c, d = values[f], values[f + 1], values[f + 2], values[f + 3]
+        to_a, to_b, to_c, to_d = out[f], out[f + 1], out[f + 2], out[f + 3]
         for i in range(levels.size):
-            into[np.uintp(levels[i])] += row[i]
+            at = np.uintp(levels[i])
+            to_a[at] += a[i]
+            to_b[at] += b[i]
+            to_c[at] += c[i]
+            to_d[at] += d[i]
+    for f in range(len(values) & ~3, len(values)):
+        a, to_a = values[f], out[f]
+        for i in range(levels.size):
+            to_a[np.uintp(levels[i])] += a[i]
 
 
 @kernel

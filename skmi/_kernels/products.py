@@ -6,23 +6,24 @@ other kernels use, and a library cannot safely change that limit.
 
 import numpy as np
 
-from .compile import Array, kernel
-from .vectors import LANES
+from .compile import Array, helper, kernel
+from .vectors import LANES, use_widest_vectors
 
-_RUN = 528  # values summed in float32; where they are all alike, its rounding errors pile up
+HATS, PRODUCTS, COMBINATIONS = range(3)  # the ways to derive functions from earlier ones
+# Values summed in float32, whose rounding piles up. An odd number of cache lines keeps a tile's
+# rows in different cache sets, and numpy copies up to 500 values without handing over the GIL.
+RUN = 496
 
 
 @kernel
-def look_up(
-    codes: Array, low: int, columns: Array, are_products: Array, tables: Array, out: Array
-) -> None:
-    """Function f is `tables[2 * f]` at the code of `columns[2 * f]`, from the row `low` on.
+def look_up(codes: Array, low: int, columns: Array, tables: Array, to: Array, tile: Array) -> None:
+    """Row `to[f]` is `tables[2 * f]` at the code of `columns[2 * f]`, from the row `low` on.
 
-    If it is a product, the next table and column give its other factor.
+    The next table and column give a second factor, unless that column is -1.
     """
-    for f in range(are_products.size):
-        a, of_a, row = codes[columns[2 * f], low:], tables[2 * f], out[f]
-        if are_products[f]:
+    for f in range(to.size):
+        a, of_a, row = codes[columns[2 * f], low:], tables[2 * f], tile[to[f]]
+        if columns[2 * f + 1] >= 0:
             b, of_b = codes[columns[2 * f + 1], low:], tables[2 * f + 1]
             for i in range(row.size):
                 row[i] = of_a[a[i]] * of_b[b[i]]
@@ -33,21 +34,20 @@ def look_up(
 
 @kernel
 def square_products(left: Array, right: Array, squares: Array, out: Array) -> None:
-    """Write to `out`, (squares, 16), the 4 x 4 squares of left @ right.T that `squares` number."""
+    """Add to `out`, (squares, 16), the 4 x 4 squares of left @ right.T that `squares` number."""
+    use_widest_vectors()
     last_a, last_b = len(left) - 1, len(right) - 1
     across = last_b // 4 + 1
-    for t in range(squares.size):
-        a, b = squares[t] // across * 4, squares[t] % across * 4
-        a0, a1 = left[a], left[min(a + 1, last_a)]
-        a2, a3 = left[min(a + 2, last_a)], left[min(a + 3, last_a)]
-        b0, b1 = right[b], right[min(b + 1, last_b)]
-        b2, b3 = right[min(b + 2, last_b)], right[min(b + 3, last_b)]
-        for k in range(16):
-            out[t, k] = 0
-        for low in range(0, a0.size, _RUN):
+    for low in range(0, left.shape[1], RUN):
+        for t in range(squares.size):
+            a, b = squares[t] // across * 4, squares[t] % across * 4
+            a0, a1 = left[a], left[min(a + 1, last_a)]
+            a2, a3 = left[min(a + 2, last_a)], left[min(a + 3, last_a)]
+            b0, b1 = right[b], right[min(b + 1, last_b)]
+            b2, b3 = right[min(b + 2, last_b)], right[min(b + 3, last_b)]
             s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = np.float32(0)
             s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = np.float32(0)
-            for i in range(np.uintp(low), np.uintp(min(low + _RUN, a0.size))):
+            for i in range(np.uintp(low), np.uintp(min(low + RUN, a0.size))):
                 w, x, y, z = b0[i], b1[i], b2[i], b3[i]
                 v = a0[i]
                 s00, s01, s02, s03 = s00 + v * w, s01 + v * x, s02 + v * y, s03 + v * z
@@ -64,7 +64,8 @@ def square_products(left: Array, right: Array, squares: Array, out: Array) -> No
 
 @kernel
 def combine(coefficients: Array, tile: Array, out: Array) -> None:
-    """out = coefficients @ tile, passing over coefficients that are zero."""
+    """out = coefficients @ tile, passing over zeros. The coefficients come flat, row by row."""
+    use_widest_vectors()
     last, zero = len(tile) - 1, np.float32(0)
     for k in range(len(out)):
         for i in range(np.uintp(out.shape[1])):
@@ -73,12 +74,26 @@ def combine(coefficients: Array, tile: Array, out: Array) -> None:
         w, x = tile[f], tile[min(f + 1, last)]
         y, z = tile[min(f + 2, last)], tile[min(f + 3, last)]
         for k in range(len(out)):
-            row, own = out[k], coefficients[k]
+            row, own = out[k], coefficients[k * len(tile) :]
             a, b = own[f], own[f + 1] if f < last else zero
             c, d = own[f + 2] if f + 1 < last else zero, own[f + 3] if f + 2 < last else zero
             if a or b or c or d:
                 for i in range(np.uintp(row.size)):
                     row[i] += a * w[i] + b * x[i] + c * y[i] + d * z[i]
+
+
+@helper
+def take_off_earlier(rows: Array, a: int, pivot: int, low: np.uintp, high: np.uintp) -> None:
+    """Cholesky's step: take off row `a` each earlier row, times its own entry at `pivot`."""
+    use_widest_vectors()
+    row = rows[a]
+    for c in range(0, a, 4):
+        w, x = rows[c], rows[min(c + 1, a - 1)]
+        y, z = rows[min(c + 2, a - 1)], rows[min(c + 3, a - 1)]
+        p, q = w[pivot], x[pivot] * (c + 1 < a)
+        r, s = y[pivot] * (c + 2 < a), z[pivot] * (c + 3 < a)
+        for b in range(low, high):
+            row[b] -= p * w[b] + q * x[b] + r * y[b] + s * z[b]
 
 
 @kernel
@@ -89,37 +104,63 @@ def factorise(sums: Array, tolerance: float, least: float, solves: bool) -> None
     coefficients. A function whose new part has a square under `least`, or under `tolerance` of its
     own, gets a row of zeros, where LAPACK would stop or change the order.
     """
+    use_widest_vectors()
     size = len(sums)
     for a in range(size):
         row, needed = sums[a, a:], max(tolerance * sums[a, a], least)
-        for c in range(0, a, 4):
-            w, x = sums[c, a:], sums[min(c + 1, a - 1), a:]
-            y, z = sums[min(c + 2, a - 1), a:], sums[min(c + 3, a - 1), a:]
-            p, q, r, s = w[0], x[0] * (c + 1 < a), y[0] * (c + 2 < a), z[0] * (c + 3 < a)
-            for b in range(np.uintp(row.size)):
-                row[b] -= p * w[b] + q * x[b] + r * y[b] + s * z[b]
+        take_off_earlier(sums, a, a, np.uintp(a), np.uintp(sums.shape[1]))
         scale = row[0] ** -0.5 if row[0] > needed else 0.0
         for b in range(np.uintp(row.size)):
             row[b] *= scale
     for a in range((size - 1) if solves else -1, -1, -1):
+        scale = 1 / sums[a, a] if sums[a, a] else 0.0
         for k in range(size, sums.shape[1]):
             left = sums[a, k]
             for c in range(a + 1, size):
                 left -= sums[a, c] * sums[c, k]
-            sums[a, k] = left / sums[a, a] if sums[a, a] else 0.0
+            sums[a, k] = left * scale
 
 
 @kernel
-def write_hats(values: Array, knots: Array, out: Array) -> None:
-    """Function k is 1 at knot k + 1, and falls in a line to 0 at the knots beside it."""
-    one, zero = np.float32(1), np.float32(0)
-    for k in range(len(out)):
-        knot, row = knots[k + 1], out[k]
-        rise, fall = one / (knot - knots[k]), one / (knot - knots[k + 2])
-        for i in range(np.uintp(values.size)):
-            past = values[i] - knot
-            height = one + past * (rise if past < zero else fall)
-            row[i] = height if height > zero else zero
+def derive(steps: Array, sources: Array, numbers: Array, tile: Array) -> None:
+    """Write functions of earlier ones. A step is a way, its first row and its number of rows.
+
+    Each takes the next of the `sources` and `numbers`. HATS: a row, and two more knots than hats,
+    each of which is 1 at an inner knot and falls to 0 at those beside it. PRODUCTS: two rows for
+    each. COMBINATIONS: a number of rows, and so many coefficients for each.
+    """
+    use_widest_vectors()
+    one, zero, source, at = np.float32(1), np.float32(0), 0, 0
+    for step in range(len(steps)):
+        way, out = steps[step, 0], tile[steps[step, 1] : steps[step, 1] + steps[step, 2]]
+        if way == HATS:
+            values = tile[sources[source]]
+            for k in range(len(out)):
+                knot, row = numbers[at + k + 1], out[k]
+                rise, fall = one / (knot - numbers[at + k]), one / (knot - numbers[at + k + 2])
+                for i in range(np.uintp(row.size)):
+                    past = values[i] - knot
+                    height = one + past * (rise if past < zero else fall)
+                    row[i] = height if height > zero else zero
+            source, at = source + 1, at + len(out) + 2
+        elif way == PRODUCTS:
+            for k in range(len(out)):
+                a, b, row = tile[sources[source]], tile[sources[source + 1]], out[k]
+                for i in range(np.uintp(row.size)):
+                    row[i] = a[i] * b[i]
+                source += 2
+        else:
+            combine(numbers[at:], tile[: sources[source]], out)
+            source, at = source + 1, at + len(out) * sources[source]
+
+
+@kernel
+def take_off_means(means: Array, levels: Array, tile: Array) -> None:
+    """tile[f, i] -= means[f, levels[i]]."""
+    for f in range(len(tile)):
+        row, own = tile[f], means[f]
+        for i in range(levels.size):
+            row[i] -= own[np.uintp(levels[i])]
 
 
 @kernel

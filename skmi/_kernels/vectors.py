@@ -87,6 +87,16 @@ def bin_run(
 
 
 @intrinsic
+def use_widest_vectors(_: Any) -> Any:
+    """On Intel's processors LLVM otherwise fills only half of each 512-bit register."""
+
+    def generate(_: Any, builder: Any, *__: Any) -> None:
+        builder.function.attributes.update(['"prefer-vector-width"="512"'])
+
+    return numba.void(), generate
+
+
+@intrinsic
 def popcount(_: Any, word: Any) -> Any:
     """The number of set bits."""
     return numba.int64(numba.uint64), lambda context, builder, _, args: builder.ctpop(args[0])

@@ -27,7 +27,7 @@ def as_float32(values: Array) -> Array:
 def combined(coefficients: Array, tile: Array) -> Array:
     """coefficients @ tile."""
     out = aligned_empty(len(coefficients), tile.shape[1])
-    products.combine(as_float32(coefficients), tile, out)
+    products.combine(as_float32(coefficients).ravel(), tile, out)
     return out
 
 
@@ -38,7 +38,7 @@ def _fours(size: int) -> int:
 def cross_products(left: Array, right: Array) -> Array:
     """left @ right.T."""
     down, across = _fours(len(left)), _fours(len(right))
-    out = np.empty((down * across, 16))
+    out = np.zeros((down * across, 16))
     products.square_products(left, right, np.arange(down * across), out)
     whole = out.reshape(down, across, 4, 4).swapaxes(1, 2).reshape(4 * down, 4 * across)
     return whole[: len(left), : len(right)]
@@ -68,9 +68,10 @@ class Squares:
             wanted[own] |= own
         return Squares(size, np.flatnonzero(np.tril(wanted)))
 
-    def of(self, tile: Array) -> Array:
-        out = np.empty((len(self.numbers), 16))
-        products.square_products(tile, tile, self.numbers, out)
+    def of(self, tiles: Iterable[Array]) -> Array:
+        out = np.zeros((len(self.numbers), 16))
+        for tile in tiles:
+            products.square_products(tile, tile, self.numbers, out)
         return out
 
     def symmetric(self, sums: Array) -> Array:

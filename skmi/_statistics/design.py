@@ -1,53 +1,49 @@
 """A design: functions of the columns, worked out on one tile of rows after another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels import histogram, products
 from .._kernels.compile import Array
 from .._kernels.vectors import aligned_empty
+from .._settings import WIDTH
 from .._tables.counting import Strata
 from .._tables.table import Block, Table, sample_of, sample_share
+from .._tables.threads import slices
 from .algebra import Squares, as_float32, combined
 from .bases import Bases, Function
 
-# Given a block, some of its rows and the tile so far, it writes its functions to the last argument.
-Writer = Callable[[Block, slice, Array, Array], None]
+Writer = Callable[[Block, Any, Array], None]  # of its functions on some rows, to the last argument
+_TILE_VALUES = 2**17  # so that a tile fits the second-level cache
 
 
-def _write_coded(
-    columns: Array,
-    are_products: Array,
-    lookups: Array,
-    block: Block,
-    rows: slice,
-    _: Array,
-    out: Array,
-) -> None:
-    codes, places, low = block.codes.window(columns, rows)
-    products.look_up(codes, low, places, are_products, lookups, out)
-
-
-def _write_levels(
-    column: int, lookup: Array, block: Block, rows: slice, _: Array, out: Array
-) -> None:
+def _write_levels(column: int, lookup: Array, block: Block, rows: Any, out: Array) -> None:
     lookup.take(block.levels(column)[rows], axis=1, out=out, mode="clip")
 
 
-def _write_combination(coefficients: Array, _: Block, __: slice, tile: Array, out: Array) -> None:
-    products.combine(coefficients, tile[: coefficients.shape[1]], out)
+class _Step(NamedTuple):
+    """Functions of earlier functions, as `products.derive` describes them."""
+
+    way: int
+    first: int
+    size: int
+    sources: Any
+    numbers: Any = ()
 
 
-def _write_products(a: Array, b: Array, _: Block, __: slice, tile: Array, out: Array) -> None:
-    np.multiply(tile[a][:, None], tile[b], out=out.reshape(len(a), len(b), -1))
+class _Program(NamedTuple):
+    """A design as its two kernels want it, so that a tile costs few calls."""
 
-
-def _write_hats(row: int, knots: Array, _: Block, __: slice, tile: Array, out: Array) -> None:
-    products.write_hats(tile[row], knots, out)
+    size: int
+    columns: Array
+    are_absent: Array  # the second factors of functions that have only one
+    lookups: Array
+    rows: Array
+    steps: tuple[Array, ...]
 
 
 @dataclass
@@ -55,59 +51,88 @@ class Design:
     """Each method adds functions, and returns their rows in a tile."""
 
     size: int = 0
+    coded: list[tuple[Array, Array, Array]] = field(default_factory=list)  # rows, columns, lookups
     writers: list[tuple[slice, Writer]] = field(default_factory=list)
+    steps: list[_Step] = field(default_factory=list)
     absorbed: list[tuple[Strata, Array]] = field(default_factory=list)  # and the means in each
     whitener: Array | None = None  # for a series: (rows before, lag), the filter's coefficients
+    _program: _Program | None = None
 
     def copy(self) -> "Design":
-        return replace(self, writers=[*self.writers], absorbed=[*self.absorbed])
+        lists = {name: [*own] for name, own in vars(self).items() if isinstance(own, list)}
+        return replace(self, **lists)  # type: ignore[arg-type]
+
+    def _new_rows(self, size: int) -> Array:
+        self.size += size
+        return np.arange(self.size - size, self.size)
 
     def add(self, size: int, writer: Writer) -> Array:
         if size:
             self.writers.append((slice(self.size, self.size + size), writer))
-        self.size += size
-        return np.arange(self.size - size, self.size)
+        return self._new_rows(size)
 
     def add_coded(self, bases: Bases, functions: Sequence[Function]) -> Array:
-        if not functions:
-            return np.empty(0, np.intp)
-        columns, rows = np.array(functions, np.intp).reshape(-1, 2).T
-        lookups = bases.lookups(columns, rows)
-        return self.add(
-            len(functions),
-            partial(_write_coded, np.maximum(columns, 0), columns[1::2] >= 0, lookups),
-        )
+        rows = self._new_rows(len(functions))
+        if functions:
+            columns, which = np.array(functions, np.intp).reshape(-1, 2).T
+            self.coded.append((rows, columns, bases.lookups(columns, which)))
+        return rows
 
     def add_levels(self, column: int, lookup: Array) -> Array:
         """`lookup` is (functions, levels). Its last entry serves all the later levels."""
         return self.add(len(lookup), partial(_write_levels, column, lookup.astype(np.float32)))
 
+    def _derive(self, way: int, size: int, *inputs: Any) -> Array:
+        if size:
+            self.steps.append(_Step(way, self.size, size, *inputs))
+        return self._new_rows(size)
+
     def add_combination(self, coefficients: Array) -> Array:
-        return self.add(len(coefficients), partial(_write_combination, as_float32(coefficients)))
+        size, width = coefficients.shape
+        return self._derive(products.COMBINATIONS, size, [width], coefficients.ravel())
 
     def add_products(self, a: Array, b: Array) -> Array:
-        return self.add(len(a) * len(b), partial(_write_products, a, b))
+        pairs = [row for left in a.tolist() for right in b.tolist() for row in (left, right)]
+        return self._derive(products.PRODUCTS, len(a) * len(b), pairs)
 
     def add_hats(self, row: int, knots: Array) -> Array:
         """With the row itself and the constant, these span its lines that bend at inner knots."""
-        knots = np.unique(knots.astype(np.float32))
-        return self.add(max(len(knots) - 2, 0), partial(_write_hats, row, knots))
+        distinct = sorted(set(knots.astype(np.float32).tolist()))
+        return self._derive(products.HATS, max(len(distinct) - 2, 0), [row], distinct)
+
+    def _compiled(self) -> _Program:
+        if not self._program or self._program.size != self.size:
+            nothing = np.empty(0, np.intp), np.empty(0, np.intp), np.empty((0, WIDTH), np.float32)
+            rows, columns, lookups = map(np.concatenate, zip(nothing, *self.coded, strict=True))
+            are_absent = (columns < 0) & (np.arange(len(columns)) % 2 == 1)
+            steps = (
+                np.array([step[:3] for step in self.steps], np.intp).reshape(-1, 3),
+                np.array([row for step in self.steps for row in step.sources], np.intp),
+                np.concatenate([(), *(step.numbers for step in self.steps)], dtype=np.float32),
+            )
+            own = np.maximum(columns, 0), are_absent, lookups, rows, steps
+            self._program = _Program(self.size, *own)
+        return self._program
 
     @property
     def step(self) -> int:
-        """The rows of a tile, which should fit the second-level cache."""
-        whole = min(max(2**17 // self.size // 256, 6), 32) * 256
-        return whole + 16  # or rows would share cache sets
+        """The rows of a tile."""
+        return min(max(_TILE_VALUES // self.size // products.RUN, 1), 15) * products.RUN
 
     def plain_tile(self, block: Block, rows: Any) -> Array:
         """`rows` is a slice, or an array of them."""
-        tile = aligned_empty(
-            self.size, rows.stop - rows.start if isinstance(rows, slice) else len(rows)
-        )
+        n_rows = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        tile, program = aligned_empty(self.size, n_rows), self._compiled()
+        if self.coded:
+            codes, places, low = block.codes.window(program.columns, rows)
+            places = np.where(program.are_absent, -1, places)
+            products.look_up(codes, low, places, program.lookups, program.rows, tile)
         for own, write in self.writers:
-            write(block, rows, tile, tile[own])
+            write(block, rows, tile[own])
+        if self.steps:
+            products.derive(*program.steps, tile)
         for strata, means in self.absorbed:
-            tile -= means.take(strata.of(block)[rows], axis=0).T
+            products.take_off_means(means, strata.of(block)[rows], tile)
         return tile
 
     def tile(self, block: Block, rows: slice) -> Array:
@@ -126,37 +151,39 @@ class Design:
             tile *= root_weights(block)[rows]
         return tile
 
-    def sum(self, table: Table, function: Callable[[Block, slice], Any], cost: float) -> Any:
-        """The sum of `function` over the tiles. It takes `cost` nanoseconds a row and function."""
-        return table.sum(Block.over_tiles, function, self.step, cost * self.size)
+    def tiles(self, block: Block, span: slice) -> Iterator[Array]:
+        return (self.tile(block, rows) for rows in slices(span.stop, self.step, span.start))
 
     def gram(self, table: Table, squares: Squares | None = None) -> Array:
         """The sums of products of the functions: all of them, or at least those in `squares`."""
         wanted = squares or Squares.from_row(self.size, 0)
 
-        def add(block: Block, rows: slice) -> Array:
-            return wanted.of(self.tile(block, rows))
+        def add(block: Block, span: slice) -> Array:
+            return wanted.of(self.tiles(block, span))
 
-        return wanted.symmetric(self.sum(table, add, 0.5 + len(wanted.numbers) / self.size / 4))
+        work = (self.size + len(wanted.numbers)) / 3
+        return wanted.symmetric(table.sum(Block.over_spans, add, work))
 
     def level_sums(
         self, table: Table, levels: Callable[[Block], Array], size: int, first: int = 0
     ) -> Array:
         """(functions from `first` on, levels): weighted sums, with no filter."""
 
-        def add(block: Block, rows: slice) -> Array:
-            tile, out = self.plain_tile(block, rows)[first:], np.zeros((self.size - first, size))
-            if block.weights is not None:
-                tile *= block.weights[rows]
-            histogram.sum_by_level(tile, levels(block)[rows].astype(np.int32, copy=False), out)
+        def add(block: Block, span: slice) -> Array:
+            out = np.zeros((self.size - first, size))
+            for rows in slices(span.stop, self.step, span.start):
+                tile = self.plain_tile(block, rows)[first:]
+                if block.weights is not None:
+                    tile *= block.weights[rows].astype(np.float32)
+                histogram.sum_by_level(tile, levels(block)[rows].astype(np.int32, copy=False), out)
             return out
 
-        return table.sum(Block.over_tiles, add, max(self.step, 4 * size), self.size)
+        return table.sum(Block.over_spans, add, self.size)
 
     def absorb(self, table: Table, strata: Strata) -> None:
         """Take each stratum's means off every function. None can be added afterwards."""
         means = self.level_sums(table, strata.of, len(strata)) / np.maximum(strata.counts, 1e-300)
-        self.absorbed.append((strata, as_float32(means.T)))
+        self.absorbed.append((strata, as_float32(means)))
 
     def sample(self, table: Table, size: int) -> tuple[Array, Array | None]:
         """The plain functions on about `size` rows, or on all of a short table; and the weights."""
@@ -164,9 +191,8 @@ class Design:
 
         def take(block: Block) -> tuple[list[Array], list[Array]]:
             rows = slice(0, block.n_rows) if share >= 1 else sample_of(block.n_rows, share)
-            return [self.plain_tile(block, rows)], [] if block.weights is None else [
-                block.weights[rows]
-            ]
+            weights = [] if block.weights is None else [block.weights[rows]]
+            return [self.plain_tile(block, rows)], weights
 
         tiles, weights = table.sum(take)
         tile = tiles[0] if len(tiles) == 1 else np.hstack(tiles)
@@ -187,11 +213,8 @@ class Residuals:
 
     def tile(self, block: Block, rows: slice) -> Array:
         """As the design's, but for any number of rows."""
-        coefficients, step = as_float32(self.coefficients), self.design.step
-        tiles = [
-            combined(coefficients, self.design.tile(block, slice(low, min(low + step, rows.stop))))
-            for low in range(rows.start, rows.stop, step)
-        ]
+        coefficients = as_float32(self.coefficients)
+        tiles = [combined(coefficients, tile) for tile in self.design.tiles(block, rows)]
         return tiles[0] if len(tiles) == 1 else np.hstack(tiles)
 
     def of(self, block: Block) -> Array:

@@ -155,12 +155,13 @@ def _risks(coefficients: Array, tile: Array) -> Array:
 
 
 def _write_martingale(
-    target: "Survival", hazard: Array, risk: Any, block: Block, rows: slice, tile: Array, out: Array
+    target: "Survival", hazard: Array, model: Any, block: Block, rows: slice, out: Array
 ) -> None:
+    """`model` is a design and the log risk's coefficients in it, or None."""
     expected = hazard[block.exact[target.columns[0]][rows]]
-    out[0] = (
-        target.events(block)[rows] - expected * (1 if risk is None else _risks(risk, tile))
-    ) * target.scale
+    if model:
+        expected = expected * _risks(model[1], model[0].plain_tile(block, rows))
+    out[0] = (target.events(block)[rows] - expected) * target.scale
 
 
 class Survival(Tabulated):
@@ -208,7 +209,7 @@ class Survival(Tabulated):
             )
 
         for _ in range(25 * (len(model) > 1)):
-            sums, n_events = base.sum(table, derivatives, 2)
+            sums, n_events = table.sum(Block.over_tiles, derivatives, base.step, 2 * base.size)
             sums[:, :-1] += np.eye(len(model))  # a weak ridge, for levels that have no events
             sums[:, -1] -= risk[0, model]
             factor, basis = orthonormalised(sums, NOVELTY)
@@ -217,7 +218,7 @@ class Survival(Tabulated):
             hazard = self._baseline(table, base, risk)[1]
             if gain < 0.05:
                 break
-        return [design.add(1, partial(_write_martingale, self, hazard, risk))]
+        return [design.add(1, partial(_write_martingale, self, hazard, (base, risk)))]
 
     def tallies(self, block: Block) -> list[Tally]:
         residuals = (self.events(block) - self.hazard[block.exact[self.columns[0]]]) * self.scale

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -33,20 +34,13 @@ def quantile_knots(values: Array, weights: Array | None, size: int) -> Array:
 
 
 def _write_line(
-    key: tuple[str, int],
-    knots: Array,
-    heights: Array,
-    block: Block,
-    rows: slice,
-    _: Array,
-    out: Array,
+    key: tuple[str, int], knots: Array, heights: Array, block: Block, rows: Any, out: Array
 ) -> None:
-    def compute() -> Array:
+    if (line := block.memo.get(key)) is None:
         line = np.interp(block.values(key[1]).astype(float), knots, heights).astype(np.float32)
         line[line != line] = 0
-        return line
-
-    out[0] = block.remembered(key, compute)[rows]
+        block.memo[key] = line
+    out[0] = line[rows]
 
 
 def sample_values(table: Table, columns: Sequence[int], size: int) -> tuple[Array, Array]:

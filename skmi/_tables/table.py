@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -10,11 +11,11 @@ from .._kernels.compile import Array
 from .._settings import ALL_ROWS_UP_TO
 from .schema import Schema
 from .storage import Codes
-from .threads import ONE_THREAD, Threads, slices
+from .threads import ONE_THREAD, WORTH_A_THREAD, Threads, slices
 
 T = TypeVar("T")
 R = TypeVar("R")
-_SPANS = 16  # of rows or columns, fixed so that sums do not depend on the threads
+_MOST_SPANS, _SPAN_BITS = 16, 12  # beyond two, a span has at least 2**11 rows
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -56,15 +57,23 @@ class Block:
         values = self.numbers.column(j)
         return values if self.rows is None else values[self.rows]
 
+    def over_spans(self, function: Callable[["Block", slice], T], work: float) -> T:
+        """The sum of `function` over spans of rows, which take `work` nanoseconds a row.
+
+        The spans do not depend on the threads, and so neither does the sum.
+        """
+        n_spans = min(2 ** max(self.n_rows.bit_length() - _SPAN_BITS, 1), _MOST_SPANS)
+        n_spans = n_spans if work * self.n_rows > WORTH_A_THREAD else 1
+        spans = slices(self.n_rows, 16 * (self.n_rows // n_spans // 16 + 1))
+        return add_up(self.threads.map(partial(function, self), spans, work * self.n_rows))
+
     def over_tiles(self, function: Callable[["Block", slice], T], step: int, work: float) -> T:
-        """The sum of `function` over tiles of `step` rows, which take `work` nanoseconds a row."""
-        tiles = slices(self.n_rows, step)
+        """The same for a function that takes at most `step` rows at a time."""
 
-        def add(span: slice) -> T:
-            return add_up(function(self, rows) for rows in tiles[span])
+        def add(block: Block, span: slice) -> T:
+            return add_up(function(block, rows) for rows in slices(span.stop, step, span.start))
 
-        spans = slices(len(tiles), -(-len(tiles) // _SPANS))
-        return add_up(self.threads.map(add, spans, work * self.n_rows))
+        return self.over_spans(add, work)
 
 
 def spread_rows(n_rows: int, size: int) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from .._sklearn import default_thread_count
 
 T = TypeVar("T")
-_WORTH_A_THREAD = 4e6  # nanoseconds; handing less than this over costs more than it saves
+WORTH_A_THREAD = 1.5e6  # nanoseconds; handing less than this over costs more than it saves
 
 
 class Threads:
@@ -34,7 +34,7 @@ class Threads:
 
         The calling thread works too, so Ctrl-C reaches it.
         """
-        if min(self.count, len(items)) < 2 or work < _WORTH_A_THREAD:
+        if min(self.count, len(items)) < 2 or work < WORTH_A_THREAD:
             return [function(item) for item in items]
         results: list[Any] = [None] * len(items)
         queue = deque(range(len(items)))
@@ -58,8 +58,8 @@ class Threads:
         return results
 
 
-def slices(size: int, step: int) -> list[slice]:
-    return [slice(low, min(low + step, size)) for low in range(0, size, step)]
+def slices(stop: int, step: int, start: int = 0) -> list[slice]:
+    return [slice(low, min(low + step, stop)) for low in range(start, stop, step)]
 
 
 ONE_THREAD = Threads(1)

@@ -165,6 +165,8 @@ def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:
         if n_sure <= before and not _is_outdone(knowledge, kept, request):
             return knowledge, path
         knowledge = _widened(knowledge, kept, request, n_sure)
+        if knowledge.working is path.working and len(sure.features) >= request.least:
+            return knowledge, path
 
 
 def _is_outdone(knowledge: Knowledge, path: Path, request: Request) -> bool:

@@ -30,6 +30,7 @@ from .terms import N_CONTRASTS, PROFILE
 from .working_set import WorkingSet
 
 _SPREAD_KNOTS, _SLICE_KNOTS = np.array([-4, 0, 4]), np.linspace(-2.4, 2.4, 9)
+_LISTED_CELLS = N_CONTRASTS**N_NEIGHBOURS
 
 
 class _Sample(NamedTuple):
@@ -43,9 +44,8 @@ def to_absorb(schema: Schema, hypothesis: Hypothesis) -> list[int]:
     if not hypothesis.neighbours:
         return []
     cells = sorted(j for j in hypothesis.around if schema.discrete[j] and not schema.is_cut[j])
-    is_listed = len(cells) < 2 or (
-        len(cells) <= N_NEIGHBOURS and schema.n_values[cells].max() <= N_CONTRASTS
-    )
+    sizes = schema.n_values[cells].tolist()
+    is_listed = len(cells) < 2 or (max(sizes) <= N_CONTRASTS and prod(sizes) <= _LISTED_CELLS)
     return [j for j in hypothesis.given if schema.is_cut[j]] + cells * (not is_listed)
 
 
@@ -230,7 +230,7 @@ def _sample_for(shared: SharedDesign, guards: list[_Guard]) -> _Sample:
     tile, weights = shared.design.sample(shared.problem.table, SAMPLE_ROWS)
     squares = Squares.within(len(tile), (np.append(*own) for g in guards for own in g.regressions))
     scaled = tile if weights is None else tile * np.sqrt(weights, dtype=np.float32)
-    return _Sample(tile, weights, squares.symmetric(squares.of(scaled)))
+    return _Sample(tile, weights, squares.symmetric(squares.of([scaled])))
 
 
 def pose_questions(

@@ -154,7 +154,8 @@ def search(working: WorkingSet, request: Request, promise: Array, inflation: Arr
     )
     taken, last = np.zeros((2, len(layout), 7))
     shown = np.where(request.allowed[own], promise[own], np.nan)
-    arrays = working.covariance, cross.copy(), views, members, layout, prices, shown, forced
+    cross = cross.T.copy()
+    arrays = working.covariance, cross, views, members, layout, prices, shown, forced
     length = forward.forward_search(
         *arrays, limits, settings, forward.scratch_for(cross, layout, len(own)), taken, last
     )

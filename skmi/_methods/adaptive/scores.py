@@ -8,7 +8,7 @@ import numpy as np
 from ..._kernels.compile import Array
 from ..._kernels.histogram import sum_by_level
 from ..._settings import ALL_ROWS_UP_TO, NOISE_FLOOR
-from ..._statistics.algebra import combined, cross_products, orthonormalised, times
+from ..._statistics.algebra import as_float32, combined, cross_products, orthonormalised, times
 from ..._statistics.design import Design
 from ..._statistics.targets import Classes
 from .path import Path
@@ -89,28 +89,29 @@ def discriminant(path: Path, target: Classes) -> Discriminant:
     return Discriminant(design, times(inverse, basis), times(inverse, means), basis, means)
 
 
-def calibrated_loss(
-    logits: Array, classes: Array, shares: Array, weights: Array, heat: float
+def calibrated_gain(
+    logits: Array, marks: Array, priors: Array, weights: Array, heat: float
 ) -> tuple[float, float]:
-    """The least mean log loss over the scale of the logits, by Newton's method from `heat`."""
+    """The greatest drop in log loss over the scale of the logits, by Newton's method from `heat`.
+
+    `marks` has each row's weight at its class, and zeros elsewhere.
+    """
     logits = logits - logits.max(axis=0)
-    own = np.einsum(
-        "i,i", logits.ravel().take(classes * len(classes) + np.arange(len(classes))), weights
-    )
-    priors, base = shares.astype(np.float32), -(np.log(shares)[classes] * weights).sum()
+    own = np.einsum("ki,ki->i", logits, marks).sum(dtype=float)
     for _ in range(12):
         odds = np.exp(np.maximum(logits * np.float32(heat), -60))
         total = np.einsum("k,ki->i", priors, odds)
         odds *= logits
         mean = np.einsum("k,ki->i", priors, odds) / total
         variance = np.einsum("k,ki,ki->i", priors, odds, logits) / total - mean**2
-        loss, slope, bend = (np.einsum("i,i", x, weights) for x in (np.log(total), mean, variance))
-        step = float(np.clip((own - slope) / max(bend, 1e-12), -heat / 2, heat))
-        loss += base - heat * own + (slope - own) * step + max(bend, 0) * step**2 / 2
+        sums = (np.array([np.log(total), mean, variance]) * weights).sum(axis=1)
+        normaliser, slope, bend = sums.tolist()
+        step = min(max((own - slope) / max(bend, 1e-12), -heat / 2), heat)
+        gain = heat * own - normaliser + (own - slope) * step - max(bend, 0) * step**2 / 2
         heat += step
         if abs(step) < heat / 20:
             break
-    return max(float(loss), 0.0), min(max(heat, 0.05), 20.0)
+    return float(gain), min(max(heat, 0.05), 20.0)
 
 
 def prefix_losses(
@@ -118,12 +119,13 @@ def prefix_losses(
 ) -> Array:
     """The log loss with no model, and then that of each prefix."""
     weights = np.ones(tile.shape[1]) if weights is None else weights
-    classes, weights = tile[-1].astype(np.intp), weights / weights.sum()
-    losses, heat = [-(np.log(target.shares)[classes] * weights).sum()], 1.0
+    weights, priors = as_float32(weights / weights.sum()), as_float32(target.shares)
+    marks = (tile[-1] == np.arange(target.n_keys)[:, None]) * weights
+    gains, heat = [0.0], 1.0
     for logits in model.logits(tile, stops):
-        loss, heat = calibrated_loss(logits, classes, target.shares, weights, heat)
-        losses.append(loss)
-    return np.array(losses)
+        gain, heat = calibrated_gain(logits, marks, priors, weights, heat)
+        gains.append(gain)
+    return np.maximum(-(marks.sum(axis=1) * np.log(target.shares)).sum() - np.array(gains), 0)
 
 
 def squared_drops(loadings: Array, seen: Array, gram: Array) -> Array:
