@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from .._input.raw import RawTable
 from .._kernels import binning
 from .._kernels.compile import Array
+from .._kernels.vectors import BISECTED, SIDE, aligned_empty
 from .._tables.storage import starts_of
 from .._tables.threads import Threads, slices
 
@@ -17,15 +18,17 @@ _NO_WEIGHTS = np.empty(0)
 
 @dataclass(frozen=True)
 class Edges:
-    """Per column. A value's code is the number of edges below it; a gap has the last code."""
+    """Per column. A value's code is the number of edges below it, and a gap's is `n_bins`."""
 
-    edges: Array
+    n_bins: int
+    edges: Array  # padded with infinity
     sizes: Array
     n_values: Array  # distinct ones, in the sample
     whole: Array
 
     def take(self, mask: Array) -> "Edges":
-        return self if mask.all() else Edges(*(array[mask] for array in vars(self).values()))
+        n_bins, *arrays = vars(self).values()
+        return self if mask.all() else Edges(n_bins, *(array[mask] for array in arrays))
 
 
 def _sorted_dense(values: Array, weights: Array | None) -> tuple[Array, Array, Array]:
@@ -50,7 +53,7 @@ def _sorted_sparse(matrix: Any, fill: float, weights: Array | None) -> tuple[Arr
 def find_edges(
     sample: RawTable, weights: Array | None, n_bins: int, is_sample: bool, threads: Threads
 ) -> Edges:
-    edges = np.zeros((sample.n_columns, n_bins - 1))
+    edges = np.empty((sample.n_columns, -(-(n_bins - 1) // BISECTED) * BISECTED))
     found = np.zeros((3, sample.n_columns), np.intp)
     weights = None if weights is None else weights / weights.max()
 
@@ -60,7 +63,7 @@ def find_edges(
             ordered = _sorted_dense(values, weights)
         else:
             ordered = _sorted_sparse(values, sample.fills.get(at[0], 0.0), weights)
-        own_edges, own = np.zeros((len(at), n_bins - 1)), np.empty((3, len(at)), np.intp)
+        own_edges, own = np.full((len(at), edges.shape[1]), np.inf), np.empty((3, len(at)), np.intp)
         binning.find_edges(*ordered, binning.rank_cuts(n_bins), is_sample, own_edges, own)
         edges[at], found[:, at] = own_edges, own
 
@@ -70,7 +73,7 @@ def find_edges(
         for batch in slices(len(positions), max(8, 2**17 * len(positions) // (values.size + 1)))
     ]
     threads.map(cut, tasks, 6 * sum(values.size for _, values in tasks))
-    return Edges(edges, found[0], found[1], found[2] > 0)
+    return Edges(n_bins, edges, found[0], found[1], found[2] > 0)
 
 
 def _flat_memory(values: Array) -> tuple[Array, int, int]:
@@ -91,9 +94,10 @@ def bin_dense(
 
     def run(task: tuple[Array, tuple[Array, int, int], slice]) -> None:
         positions, memory, rows = task
-        tile = np.zeros((binning.TILE_COLUMNS + 1, binning.TILE_ROWS))
-        bounds = rows.start, rows.stop
-        binning.bin_dense(*memory, *bounds, positions, edges.edges, edges.sizes, codes, tile)
+        tile = aligned_empty(SIDE, 2 * binning.TILE_ROWS).view(float)
+        scratch, cuts = (tile, np.empty(tile.shape[1], np.uint8)), (edges.edges, edges.sizes)
+        own = rows.start, rows.stop, positions
+        binning.bin_dense(*memory, *own, *cuts, edges.n_bins, codes, *scratch)
 
     tasks = []
     for positions, values in pieces:
@@ -106,9 +110,9 @@ def bin_dense(
 
 def bin_sparse(positions: Array, matrix: Any, fill: float, edges: Edges) -> tuple[Array, Array]:
     """The codes of the stored values, and each column's code for the rest."""
-    own, sizes = edges.edges[positions], edges.sizes[positions]
+    cuts = edges.edges[positions], edges.sizes[positions], edges.n_bins
     codes, fills = np.empty(matrix.nnz, np.uint8), np.empty(len(positions), np.uint8)
     stored = matrix.data.astype(float) if matrix.dtype.char in "eg" else matrix.data
-    binning.bin_stored(stored, matrix.indptr.astype(np.intp), own, sizes, codes)
-    binning.bin_stored(np.full(len(fills), fill), np.arange(len(fills) + 1), own, sizes, fills)
+    binning.bin_stored(stored, matrix.indptr.astype(np.intp), *cuts, codes)
+    binning.bin_stored(np.full(len(fills), fill), np.arange(len(fills) + 1), *cuts, fills)
     return codes, fills

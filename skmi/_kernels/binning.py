@@ -5,9 +5,18 @@ from functools import cache
 import numpy as np
 
 from .compile import Array, kernel
-from .vectors import RUN, bin_run, prefetch
+from .vectors import (
+    RUN,
+    SIDE,
+    BISECTED,
+    bin_by_few,
+    bin_by_many,
+    prefetch,
+    transpose_square,
+    use_widest_vectors,
+)
 
-TILE_COLUMNS, TILE_ROWS = 8, 2 * RUN
+TILE_ROWS = 64  # a cache line of codes
 
 
 @cache
@@ -36,6 +45,7 @@ def find_edges(
     a value with a bin to itself is fenced in, so that values that were missed do not join it.
     `found[:, j]` gets the numbers of edges and of distinct values, and whether all are whole.
     """
+    use_widest_vectors()
     for j in range(starts.size - 1):
         start, stop = starts[j], starts[j + 1]
         while stop > start and values[stop - 1] != values[stop - 1]:
@@ -53,6 +63,11 @@ def find_edges(
         size = passed = i = 0
         below = limit = 0.0
         while i < own.size:
+            if not (few or weights.size) and i < limit:  # skip to the run that holds the limit
+                i = int(min(limit, own.size - 1))
+                while i and own[np.uintp(i)] == own[np.uintp(i - 1)]:
+                    i -= 1
+                below = float(i)
             first, mass = i, 0.0
             while i < own.size and own[np.uintp(i)] == own[np.uintp(first)]:
                 mass += weight[i] if weights.size else 1.0
@@ -86,49 +101,50 @@ def bin_dense(
     columns: Array,
     edges: Array,
     sizes: Array,
+    gap: int,
     codes: Array,
     tile: Array,
+    own: Array,
 ) -> None:
     """Write `codes[columns[j], low:high]` from `memory[i * row_step + j * column_step]`.
 
-    NaN gets the last code that the width of `edges` allows. `tile` is scratch space.
+    NaN gets the code `gap`. `edges` are padded with infinity to a multiple of BISECTED. `tile`,
+    which is (SIDE, TILE_ROWS), and as many bytes as a row of it, `own`, are scratch space.
     """
-    n_rows, width = codes.shape[1], edges.shape[1]
-    rest = tile[TILE_COLUMNS].view(np.uint8)
-    ahead = TILE_ROWS * row_step
+    use_widest_vectors()
     for top in range(low, high, TILE_ROWS):
         height = min(TILE_ROWS, high - top)
-        for left in range(0, columns.size, TILE_COLUMNS):
-            n_here = min(TILE_COLUMNS, columns.size - left)
-            corner = top * row_step + left * column_step
-            if column_step == 1 and n_here == TILE_COLUMNS:
-                for i in range(height):
-                    prefetch(memory, top * row_step + ahead + left * TILE_ROWS + i * TILE_COLUMNS)
-                    for j in range(TILE_COLUMNS):
-                        tile[j, i] = memory[np.uintp(corner + i * row_step + j)]
-            else:
-                for j in range(n_here):
-                    for i in range(height):
-                        tile[j, i] = memory[np.uintp(corner + i * row_step + j * column_step)]
-            for j in range(n_here):
-                column = columns[left + j]
+        for left in range(0, columns.size, SIDE):
+            width, corner = min(SIDE, columns.size - left), top * row_step + left * column_step
+            squared = height // SIDE * SIDE if column_step == 1 and width == SIDE else 0
+            for i in range(0, squared, SIDE):
+                for k in range(i, i + SIDE):
+                    prefetch(memory, (top + TILE_ROWS) * row_step + left * TILE_ROWS + k * SIDE)
+                transpose_square(tile, i, TILE_ROWS, memory, corner + i * row_step, row_step)
+            for j in range(width):
+                values, column = tile[j], columns[left + j]
+                source = memory[corner + j * column_step :]
+                for i in range(np.uintp(squared), np.uintp(height)):
+                    values[i] = source[i * np.uintp(row_step)]
+                size, first = sizes[column], column * edges.shape[1]
                 for i in range(0, height, RUN):
-                    at, size = j * TILE_ROWS + i, sizes[column]
-                    if i + RUN <= height:
-                        to = column * n_rows + top + i
-                        bin_run(codes, to, tile, at, edges, column * width, size, width + 1)
+                    if size < BISECTED // 2:
+                        bin_by_few(own, i, values, i, edges, first, size, gap)
                     else:
-                        bin_run(rest, 0, tile, at, edges, column * width, size, width + 1)
-                        for k in range(height - i):
-                            codes[column, top + i + k] = rest[k]
+                        bin_by_many(own, i, values, i, edges, first, size, gap)
+                into = codes[column, top:]
+                for i in range(np.uintp(height)):
+                    into[i] = own[i]
 
 
 @kernel
-def bin_stored(values: Array, starts: Array, edges: Array, sizes: Array, codes: Array) -> None:
+def bin_stored(
+    values: Array, starts: Array, edges: Array, sizes: Array, gap: int, codes: Array
+) -> None:
     """The same for compressed columns, whose values are `values[starts[j]:starts[j + 1]]`."""
     for j in range(sizes.size):
         for at in range(starts[j], starts[j + 1]):
             value, code = np.float64(values[at]), 0
             for k in range(sizes[j]):
                 code += value > edges[j, k]
-            codes[at] = code if value == value else edges.shape[1] + 1
+            codes[at] = code if value == value else gap

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .compile import Array, helper, kernel
-from .information import normal_scores, x_log_x
+from .information import are_equal, normal_scores, x_log_x
 
 DOF, PEARSON, TRACE, TRACE_OF_SQUARE, OCCUPIED, G, CHANCE = range(7)
 
@@ -90,7 +90,7 @@ def _measure_grid(
 def scratch_for(counts: Array, cuts: Array) -> tuple[Array, ...]:
     (_, height, width), longest = counts.shape, max(counts.shape[1:])
     sides, places = (
-        np.empty((2 * len(cuts) + 6, longest)),
+        np.empty((2 * len(cuts) + 8, longest)),
         np.empty((2 * len(cuts) + 1, max(longest, 2 * len(cuts))), np.intp),
     )
     return sides, places, np.empty((2 * height, width)), np.empty((2 * height, width))
@@ -117,6 +117,7 @@ def measure_grids(
     (n_columns, height, width), n_cuts = counts.shape, len(cuts)
     joined, places, folded, grid = scratch
     margins, scores, sums, sizes = joined[-2:], joined[-4:-2], joined[-6:-4], places[-1]
+    earlier = joined[-8:-6]  # the margins of the column before
     for j in range(n_columns):
         table, n = counts[j], 0.0
         for x in range(width):
@@ -129,6 +130,10 @@ def measure_grids(
             margins[0, y], n = total, n + total
         for side in range(2):
             own, finest = margins[side, : width if side else height], side * n_cuts + n_cuts - 1
+            if j and x_ordered[j] == x_ordered[j - 1] and are_equal(own, earlier[side]):
+                continue
+            for b in range(own.size):
+                earlier[side, b] = own[b]
             normal_scores(own, scores[side])
             for c in range(n_cuts - 1, -1, -1):
                 at, is_ordered = side * n_cuts + c, x_ordered[j] if side else y_ordered

@@ -24,6 +24,15 @@ def x_log_x(x: float) -> float:
 
 
 @helper
+def are_equal(a: Array, b: Array) -> bool:
+    """Columns with no ties or gaps have the same counts, and can share what follows from them."""
+    n_differences = 0
+    for i in range(a.size):
+        n_differences += a[i] != b[i]
+    return n_differences == 0
+
+
+@helper
 def normal_scores(counts: Array, scores: Array) -> None:
     """The mean of a standard normal over each bin's share of the rows. Gaps, the last, get 0."""
     known = through = before = 0.0
@@ -49,6 +58,11 @@ def smooth_bases(counts: Array, ordered: Array, own: Array, out: Array) -> None:
     width = counts.shape[1]
     for j in range(len(counts)):
         if not ordered[j]:
+            continue
+        if j and ordered[j - 1] and are_equal(counts[j], counts[j - 1]):
+            for f in range(4):
+                for b in range(width):
+                    out[j, f, b] = out[j - 1, f, b]
             continue
         weight, total = counts[j], 0.0
         normal_scores(weight, own[1 + TREND])

@@ -11,7 +11,9 @@ from numba.extending import intrinsic
 from .compile import Array
 
 LANES = 16  # float32 values in a cache line
-RUN = 32  # values that are binned at once
+SIDE = 8  # float64 values in a cache line: the side of a square that is transposed at once
+RUN = 16  # values that are binned at once
+BISECTED = 31  # edges that are searched at once
 
 
 def aligned_empty(*shape: int) -> Array:
@@ -60,30 +62,99 @@ add_lanes, add_squared_lanes = _lane_sum(1), _lane_sum(2)
 
 
 @intrinsic
-def bin_run(
-    _: Any, codes: Any, to: Any, values: Any, at: Any, edges: Any, first: Any, size: Any, gap: Any
+def transpose_square(
+    _: Any, tile: Any, to: Any, width: Any, memory: Any, at: Any, step: Any
 ) -> Any:
-    """For RUN float64 values, write as a byte how many of `size` edges each exceeds, or `gap`."""
+    """tile.flat[to + j * width + i] = memory[at + i * step + j], for i and j below SIDE."""
 
-    def generate(*call: Any) -> None:
-        builder, args = call[1], call[3]
-        floats, words, small = (
-            ir.VectorType(kind, RUN) for kind in (ir.DoubleType(), ir.IntType(64), ir.IntType(8))
-        )
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def line(which: int, i: int, kind: Any) -> Any:
+            moved = [*args]
+            moved[which + 1] = builder.add(
+                args[which + 1], builder.mul(args[which + 2], cgutils.intp_t(i))
+            )
+            call = context, builder, signature, moved
+            return _pointer(call, which, ir.VectorType(kind, SIDE), SIDE)
 
-        run = builder.load(_pointer(call, 2, floats, RUN), align=8)
-        own = _pointer(call, 4, ir.DoubleType(), 1)
-        passed = cgutils.alloca_once_value(builder, words(None))
-        with cgutils.for_range(builder, args[6]) as loop:
-            edge = _everywhere(builder, builder.load(builder.gep(own, [loop.index])), floats)
-            above = builder.sext(builder.fcmp_ordered(">", run, edge), words)
-            builder.store(builder.sub(builder.load(passed), above), passed)
-        missing = builder.fcmp_unordered("uno", run, run)
-        found = builder.select(missing, _everywhere(builder, args[7], words), builder.load(passed))
-        builder.store(builder.trunc(found, small), _pointer(call, 0, small, RUN), align=1)
+        def mixed(a: Any, b: Any, places: list[int]) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, SIDE)(places))
+
+        kind, floats = context.get_data_type(memory.dtype), ir.VectorType(ir.DoubleType(), SIDE)
+        lines = [builder.load(line(3, i, kind), align=1) for i in range(SIDE)]
+        for bit in 1, 2, 4:  # swap the corners of ever larger squares
+            for i in (i for i in range(SIDE) if not i & bit):
+                first = [SIDE + k - bit if k & bit else k for k in range(SIDE)]
+                pair = lines[i], lines[i + bit]
+                lines[i], lines[i + bit] = (
+                    mixed(*pair, first),
+                    mixed(*pair, [k + bit for k in first]),
+                )
+        for j, own in enumerate(lines):
+            if isinstance(memory.dtype, numba.types.Integer):
+                own = (builder.sitofp if memory.dtype.signed else builder.uitofp)(own, floats)
+            elif memory.dtype != numba.float64:
+                own = builder.fpext(own, floats)
+            builder.store(own, line(0, j, ir.DoubleType()), align=8)
 
     index = numba.intp
-    return numba.void(codes, index, values, index, edges, index, index, numba.int64), generate
+    return numba.void(tile, index, index, memory, index, index), generate
+
+
+def _search(builder: Any, values: Any, edges: list[Any], passed: Any) -> Any:
+    """`passed`, plus how many of 2**k - 1 sorted edges each value exceeds, found by bisection."""
+    answers, half = list[Any](), len(edges) + 1
+    while half := half // 2:
+        middles = edges[half - 1 :: 2 * half]
+        for above in answers:
+            split = len(middles) // 2
+            pairs = zip(middles[split:], middles[:split], strict=True)
+            middles = [builder.select(above, *pair) for pair in pairs]
+        answers.append(builder.fcmp_ordered(">", values, middles[0]))
+        passed = builder.select(answers[-1], builder.add(passed, passed.type(half)), passed)
+    return passed
+
+
+def _binner(most_bisected: int) -> Any:
+    @intrinsic
+    def bin_run(
+        _: Any,
+        codes: Any,
+        to: Any,
+        values: Any,
+        at: Any,
+        edges: Any,
+        first: Any,
+        size: Any,
+        gap: Any,
+    ) -> Any:
+        def generate(*call: Any) -> None:
+            context, builder, _, args = call
+            # Without AVX-512's masks, choosing between two edges costs more than comparing both.
+            step = most_bisected if "+avx512f" in context.codegen().magic_tuple()[2] else 1
+            kinds = ir.DoubleType(), ir.IntType(64), ir.IntType(8)
+            floats, words, small = (ir.VectorType(kind, RUN) for kind in kinds)
+            run = builder.load(_pointer(call, 2, floats, RUN), align=8)
+            own, index = _pointer(call, 4, ir.DoubleType(), step), cgutils.intp_t
+            passed = cgutils.alloca_once_value(builder, words(0))
+            with cgutils.for_range_slice(builder, index(0), args[6], index(step)) as (low, _):
+                places = (builder.gep(own, [builder.add(low, index(k))]) for k in range(step))
+                some = [_everywhere(builder, builder.load(place), floats) for place in places]
+                builder.store(_search(builder, run, some, builder.load(passed)), passed)
+            missing, gaps = (
+                builder.fcmp_unordered("uno", run, run),
+                _everywhere(builder, args[7], words),
+            )
+            found = builder.select(missing, gaps, builder.load(passed))
+            builder.store(builder.trunc(found, small), _pointer(call, 0, small, RUN), align=1)
+
+        index = numba.intp
+        return numba.void(codes, index, values, index, edges, index, index, numba.int64), generate
+
+    return bin_run
+
+
+# For RUN float64 values, write as a byte how many of `size` edges each exceeds, or `gap` for NaN.
+bin_by_few, bin_by_many = _binner(1), _binner(BISECTED)
 
 
 @intrinsic
