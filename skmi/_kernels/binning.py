@@ -6,9 +6,9 @@ import numpy as np
 
 from .compile import Array, kernel
 from .vectors import (
+    BISECTED,
     RUN,
     SIDE,
-    BISECTED,
     bin_by_few,
     bin_by_many,
     prefetch,
