@@ -69,5 +69,5 @@ INTERACTION_ROUNDS = 2  # screens, in one search, whose interactions join the wo
 
 # Cross-validation
 PREDICTING_RIDGE_ROWS = 50.0  # picks were chosen for their fit, so their effects need shrinking
-ALIKE_SHARE = 0.002  # of what the best size gains over the worst; sizes within it score alike
+ALIKE_SHARE = 0.007  # of what the best size gains over the worst; sizes within it score alike
 FIRST_LENGTH = 16  # picks; a shorter path would cost hardly less

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,11 +88,17 @@ class Fold:
         own = job.on(job.source.restricted(train))
         self.plan = own.plan()
         self.problem, method = own.start(self.plan)
-        self.search, self.length = Search(method, rule, include), 0
+        self.search, self.scores = Search(method, rule, include), dict[int, float]()
+        self.asked = self.length = 0  # a threshold may end the path sooner than was asked
 
-    def grow(self, length: int) -> None:
+    def grow(self, length: int, forgets: bool) -> None:
+        """skmi's own model learns more terms as the path grows, and so `forgets` its scores."""
+        if length == self.asked:
+            return
         self.search.extend(length, insist=True)
-        self.length = length
+        self.asked = self.length = length
+        if forgets:
+            self.scores = {}
         if threshold := self.search.rule.threshold:
             scores = [step.score for step in self.search.method.scored(self.search.path)]
             self.length = max(
@@ -102,7 +109,15 @@ class Fold:
         return [step.feature for step in self.search.path[:size]]
 
 
-Scorer = Callable[[Fold, list[int]], Any]
+def for_each_fold(job: Job, function: Callable[[Any], Any], folds: list[Any]) -> list[Any]:
+    """Side by side in memory. A cluster is kept busy by one fold's partitions."""
+    assert job.source
+    # On small tables the work is mostly Python's, which threads do not share.
+    work = 0 if job.source.is_split else 3 * np.prod(job.given[0].shape, dtype=float)
+    return job.source.threads.map(function, folds, work)
+
+
+Scorer = Callable[..., Any]  # a fold's score at each of some `sizes`
 
 
 def own_scorer() -> Scorer:
@@ -189,7 +204,20 @@ def _sizes_to_score(least: int, reached: int, is_own: bool) -> list[int]:
     return sizes
 
 
-def trace_curve(
+def _scored(folds: list[Fold], scorer: Scorer, is_own: bool, sizes: set[int]) -> Curve:
+    def score(fold: Fold) -> None:
+        if fresh := sorted(sizes - fold.scores.keys()):
+            fold.scores |= zip(fresh, scorer(fold, fresh), strict=True)
+
+    if is_own:
+        for_each_fold(folds[0].job, score, folds)
+    else:  # the user's estimator may not be safe in threads
+        for fold in folds:
+            score(fold)
+    return Curve({size: np.array([fold.scores[size] for fold in folds], float) for size in sizes})
+
+
+def _grown(
     folds: list[Fold],
     scorer: Scorer,
     is_own: bool,
@@ -197,27 +225,31 @@ def trace_curve(
     on_round: Callable[[], bool],
 ) -> Curve:
     """Paths double while the best size is in their last half."""
-    (least, most), curve = bounds, Curve({})
-
-    def scored(sizes: list[int]) -> Curve:
-        found = np.array([scorer(fold, sizes) for fold in folds], float).T
-        return Curve(curve.scores | dict(zip(sizes, found, strict=True)))
-
-    length = min(max(FIRST_LENGTH, least), most)
+    least, most = bounds
+    length = max(min(max(FIRST_LENGTH, least), most), folds[0].asked)
     while True:
-        for fold in folds:
-            fold.grow(length)
+        for_each_fold(folds[0].job, partial(Fold.grow, length=length, forgets=is_own), folds)
         reached = max(least, min(length, round(np.median([fold.length for fold in folds]))))
-        sizes = _sizes_to_score(least, reached, is_own)
-        # skmi's own model learns more terms as a path grows, so its earlier scores are outdated.
-        fresh = [size for size in sizes if size not in curve.scores] or sizes[-1:]
-        curve = scored(sorted({*sizes, *curve.scores}) if is_own else fresh)
+        sizes = {*_sizes_to_score(least, reached, is_own), *folds[-1].scores}
+        curve = _scored(folds, scorer, is_own, sizes)
         if on_round() or reached < length or length == most or curve.best_size <= length / 2:
-            break
+            return curve
         length = 2 * length if (2 if is_own else 4) * length < most else most
+
+
+def trace_curve(
+    folds: list[Fold],
+    scorer: Scorer,
+    is_own: bool,
+    bounds: tuple[int, int],
+    on_round: Callable[[], bool],
+) -> Curve:
+    """One fold finds how long the paths must be, so that the others seldom search twice."""
+    _grown(folds[:1], scorer, is_own, bounds, bool)
+    curve = _grown(folds, scorer, is_own, bounds, on_round)
     while True:  # the best size may lie between two that were tried
         best = curve.best_size
         below = max((size for size in curve.scores if size < best), default=best)
         if best - below <= max(1, best // (8 if is_own else 3)):
             return curve
-        curve = scored([(best + below) // 2])
+        curve = _scored(folds, scorer, is_own, {*curve.scores, (best + below) // 2})

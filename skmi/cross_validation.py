@@ -18,7 +18,7 @@ from ._search import Search, Selection, greedy_search
 from ._settings import FIRST_LENGTH
 from ._sklearn import HasMethods
 from ._stop import StopRule
-from ._validation import Fold, estimator_scorer, make_splits, own_scorer, trace_curve
+from ._validation import Fold, estimator_scorer, for_each_fold, make_splits, own_scorer, trace_curve
 from .selectors import GreedyCMISelector
 
 
@@ -139,7 +139,7 @@ class GreedyCMISelectorCV(GreedyCMISelector):
             ),
         )
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            folds = [Fold(inner, rule, include, *split) for split in splits]
+            folds = for_each_fold(job, lambda split: Fold(inner, rule, include, *split), splits)
         least = min(max(rule.least, len(include), not is_own), rule.most)
         most = min(rule.most, max(least, FIRST_LENGTH, *(len(train) for train, _ in splits)))
         curve = trace_curve(
