@@ -162,7 +162,7 @@ def _plan_category(
 
 def _whole_values(values: Array, n_rows: int) -> Array | None:
     """The values of a column of whole numbers, if they recur enough to be codes in no order."""
-    distinct = np.unique(values[np.isfinite(values)]).astype(float)
+    distinct = np.unique(values[np.isfinite(values)].astype(float))
     span = distinct[-1] - distinct[0] + 1
     if len(values) < n_rows and span <= min(n_rows / 10, _MOST_KEPT_LEVELS):
         return distinct[0] + np.arange(span)

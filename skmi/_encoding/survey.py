@@ -129,10 +129,10 @@ def _thinned(part: Any, size: float) -> Part:
     weights = None if part.weights is None else part.weights[rows]
     raw = part.raw.take(rows)
     for j, column in raw.labels.items():
-        occurs, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
-        raw.labels[j] = Labels(
-            codes[:-1] - 1, [column.levels[i] for i in occurs[1:]], column.is_text
-        )
+        if len(column.levels) > size:
+            occurs, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
+            levels = [column.levels[i] for i in occurs[1:]]
+            raw.labels[j] = Labels(codes[:-1] - 1, levels, column.is_text)
     return Part(raw, weights)
 
 

@@ -125,7 +125,7 @@ def bin_dense(
                 values, column = tile[j], columns[left + j]
                 source = memory[corner + j * column_step :]
                 for i in range(np.uintp(squared), np.uintp(height)):
-                    values[i] = source[i * np.uintp(row_step)]
+                    values[i] = source[i] if row_step == 1 else source[i * np.uintp(row_step)]
                 size, first = sizes[column], column * edges.shape[1]
                 for i in range(0, height, RUN):
                     if size < BISECTED // 2:

@@ -89,9 +89,9 @@ def project_outputs(
             out[0, f // 2, j], out[1, f // 2, j] = statistic, trace
             out[2, f // 2, j] = trace_of_square
         statistic = trace = trace_of_square = 0.0
-        for k in range(n_outputs):
-            for code in range(width):
-                per_row = 1 / counts[j, code] if counts[j, code] > 1e-100 else 0.0
+        for code in range(width):
+            per_row = 1 / counts[j, code] if counts[j, code] > 1e-100 else 0.0
+            for k in range(n_outputs):
                 variance = variances[j, k, code] * max(per_row - 1 / n, 0.0)
                 statistic += sums[j, k, code] ** 2 * per_row
                 trace, trace_of_square = trace + variance, trace_of_square + variance**2

@@ -91,7 +91,7 @@ def scratch_for(counts: Array, cuts: Array) -> tuple[Array, ...]:
     (_, height, width), longest = counts.shape, max(counts.shape[1:])
     sides, places = (
         np.empty((2 * len(cuts) + 8, longest)),
-        np.empty((2 * len(cuts) + 1, max(longest, 2 * len(cuts))), np.intp),
+        np.empty((2 * len(cuts) + 2, max(longest, 2 * len(cuts))), np.intp),
     )
     return sides, places, np.empty((2 * height, width)), np.empty((2 * height, width))
 
@@ -117,7 +117,7 @@ def measure_grids(
     (n_columns, height, width), n_cuts = counts.shape, len(cuts)
     joined, places, folded, grid = scratch
     margins, scores, sums, sizes = joined[-2:], joined[-4:-2], joined[-6:-4], places[-1]
-    earlier = joined[-8:-6]  # the margins of the column before
+    ends, earlier = places[-2], joined[-8:-6]  # the margins of the column before
     for j in range(n_columns):
         table, n = counts[j], 0.0
         for x in range(width):
@@ -153,13 +153,19 @@ def measure_grids(
                 for x in range(width):
                     folded[2 * places[cy, y], x] += table[y, x]
                     folded[2 * places[cy, y] + 1, x] += squares[j, y, x]
+            for y in range(2 * n_y):  # running sums, so that a coarser cell is a difference
+                total = 0.0
+                for x in range(width):
+                    folded[y, x] = total = total + folded[y, x]
             for cx in range(n_cuts, 2 * n_cuts):
                 if n_y and sizes[cx] > 1 and (is_counted or sizes[cx] * n_y <= 4 * n):
+                    for x in range(width):
+                        ends[np.uintp(places[cx, x])] = x
                     for y in range(2 * n_y):
+                        before = 0.0
                         for x in range(sizes[cx]):
-                            grid[y, x] = 0.0
-                        for x in range(width):
-                            grid[y, np.uintp(places[cx, x])] += folded[y, x]
+                            through = folded[y, np.uintp(ends[x])]
+                            grid[y, x], before = through - before, through
                     _measure_grid(
                         grid,
                         joined[cy, :n_y],

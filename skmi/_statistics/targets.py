@@ -95,8 +95,9 @@ class Classes(Tabulated):
         if self.n_keys == 2:
             return [(*_projected(self.lookup(), tables), self.rank, 1.0)]
         shares, (counts, squares) = self.shares[:, None], (tables[0], tables[-1])
-        sums = (counts - shares * counts.sum(axis=1, keepdims=True)) / np.sqrt(shares)
-        variances = squares * (1 / shares - 2) + shares * squares.sum(axis=1, keepdims=True)
+        sums, variances = counts * shares**-0.5, squares * (1 / shares - 2)
+        sums -= np.einsum("k,jc->jkc", self.shares**0.5, np.einsum("jkc->jc", counts))
+        variances += np.einsum("k,jc->jkc", self.shares, np.einsum("jkc->jc", squares))
         return [(sums, variances, self.rank, 1.0)]
 
 

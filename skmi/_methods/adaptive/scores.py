@@ -86,7 +86,9 @@ def discriminant(path: Path, target: Classes) -> Discriminant:
         loadings /= max(float(np.linalg.norm(loadings, 2)), 1.0)
     loadings *= (1 - NOISE_FLOOR) ** 0.5
     inverse = within_basis(loadings)
-    return Discriminant(design, times(inverse, basis), times(inverse, means), basis, means)
+    return Discriminant(
+        design, combined(inverse, as_float32(basis)), times(inverse, means), basis, means
+    )
 
 
 def calibrated_gain(
@@ -104,7 +106,7 @@ def calibrated_gain(
         odds *= logits
         mean = np.einsum("k,ki->i", priors, odds) / total
         variance = np.einsum("k,ki,ki->i", priors, odds, logits) / total - mean**2
-        sums = (np.array([np.log(total), mean, variance]) * weights).sum(axis=1)
+        sums = (np.array([np.log(total), mean, variance]) * weights).sum(axis=1, dtype=float)
         normaliser, slope, bend = sums.tolist()
         step = min(max((own - slope) / max(bend, 1e-12), -heat / 2), heat)
         gain = heat * own - normaliser + (own - slope) * step - max(bend, 0) * step**2 / 2
