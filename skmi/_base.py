@@ -230,16 +230,16 @@ class BaseSelector(CallbackSupport, SelectorMixin, BaseEstimator):
     def _store(self, job: Job, problem: Problem, method: Method, selection: Selection) -> None:
         """Keep only plain arrays and built-in types, so that pickles open in later releases."""
         tests, order, features = selection.tests, selection.order, problem.features
-        owners, usable, kept = features.owners, testable(method), np.zeros(len(features), bool)
+        owners = features.owners
+        usable = testable(method)
+        kept = np.zeros(len(features), bool)
         kept[order] = True
         rest = np.lexsort((-method.mutual_info, tests.pvalue, ~usable, -tests.score))
         ranks = np.argsort(np.append(order, rest[~kept[rest]])) + 1
         self.mutual_info_, self.scores_ = method.mutual_info[owners], tests.score[owners]
-        self.pvalues_, self.support_, self.ranking_ = (
-            tests.pvalue[owners],
-            kept[owners],
-            ranks[owners],
-        )
+        self.pvalues_ = tests.pvalue[owners]
+        self.support_ = kept[owners]
+        self.ranking_ = ranks[owners]
         self.selection_order_ = np.array(features.columns(*order.tolist()), np.intp)
         self.is_categorical_ = method.is_categorical
         self.target_type_, self.target_entropy_ = problem.target.kind, problem.target.entropy

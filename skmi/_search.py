@@ -30,7 +30,8 @@ def testable(method: Method) -> Array:
 
 
 def _why_no_more(problem: Problem, level: float) -> str:
-    sampling, entropy = problem.schema.sampling, problem.target.entropy or np.log(2)
+    sampling = problem.schema.sampling
+    entropy = problem.target.entropy or np.log(2)
     n = sampling.n_groups if sampling.units_are_groups else sampling.n
     return (
         "too_few_rows" if rows_ran_out(n, problem.target.rank, level, entropy) else "nothing_left"
@@ -134,7 +135,8 @@ def greedy_search(problem: Problem, search: Search) -> Selection:
         search.fill(rule.least)
     path += search.path[len(path) :]
 
-    order, remaining = np.array([step.feature for step in path], np.intp), search.remaining
+    order = np.array([step.feature for step in path], np.intp)
+    remaining = search.remaining
     tests.put(~remaining, 0, 0, 0, 1)
     significant = remaining & (tests.pvalue <= search.level(len(path)))
     closest, partners = np.full((2, len(remaining)), -1)

@@ -43,7 +43,8 @@ def _numbered(job: Job, column: Callable[[Part], Any]) -> Array:
 def _balanced_folds(strata: Array, n_folds: int) -> Iterable[tuple[Array, Array]]:
     """Shuffled, so that sorted rows do no harm, and stratified however rare a class is."""
     shuffled = np.random.default_rng(0).permutation(len(strata))
-    order, folds = shuffled[np.argsort(strata[shuffled], kind="stable")], np.empty(len(strata), int)
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    folds = np.empty(len(strata), int)
     folds[order] = np.arange(len(strata)) % KFold(n_folds).n_splits
     return [
         (np.flatnonzero(folds != k), np.flatnonzero(folds == k))
@@ -155,7 +156,8 @@ def estimator_scorer(estimator: Any, scoring: Any, job: Job) -> Scorer:
         return {} if weights is None else {f"{prefix}sample_weight": weights[rows]}
 
     def score(fold: Fold, sizes: list[int]) -> list[float]:
-        scores, targets = [], [_safe_indexing(y, rows) for rows in (fold.train, fold.test)]
+        scores = []
+        targets = [_safe_indexing(y, rows) for rows in (fold.train, fold.test)]
         for size in sizes:
             columns = np.sort(job.features.columns(*fold.features(size) or [0]))
             train, test = (

@@ -125,7 +125,9 @@ class GreedyCMISelectorCV(GreedyCMISelector):
         return self._automatic_rule(n_features)
 
     def _select(self, job: Job, rule: StopRule, context: Any) -> tuple[Problem, Method, Selection]:
-        include, plan, is_own = job.included(self.include, rule), job.plan(), self.estimator is None
+        include = job.included(self.include, rule)
+        plan = job.plan()
+        is_own = self.estimator is None
         scorer = own_scorer() if is_own else estimator_scorer(self.estimator, self.scoring, job)
         splits = make_splits(job, plan, 5 if self.cv is None else self.cv)
         # What was learnt of the types on all the rows holds in each fold, and was warned of once.

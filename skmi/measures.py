@@ -85,7 +85,9 @@ def entropy(
     """
     if method == "adaptive":
         columns, others = read_arguments(x=x, given=given)
-        own, z, n = countable(columns), sort_columns(others, method, True), len(columns[0])
+        own = countable(columns)
+        z = sort_columns(others, method, True)
+        n = len(columns[0])
         known = _information(own, z, Variable([], []), n, method)
         return max(formulas.counted_entropy(own.labels, n) - known, 0.0) / _unit(base)
     (own, z), n = _read(method, x=x, given=given)
@@ -284,7 +286,8 @@ def realized_information(y: Any, x: Any, *, base: float | None = None) -> dict[A
     (outcome, seen), n = map(countable, read), len(read[0][0])
     classes, n_classes = joint_codes(outcome.labels, n)
     _, values = number_keys(joint_codes(seen.labels, n)[0])
-    joint, sizes = KeyedSums.of(values * n_classes + classes, np.ones(n)), np.bincount(values)
+    joint = KeyedSums.of(values * n_classes + classes, np.ones(n))
+    sizes = np.bincount(values)
     owners = joint.keys // n_classes
     left = -np.bincount(owners, xlogy(joint.sums, joint.sums / sizes[owners])) / sizes
     gains = (formulas.counted_entropy(outcome.labels, n) - left) / _unit(base)

@@ -47,7 +47,8 @@ def _axes(ax: Any, n_rows: float) -> Any:
 
 def _label(axis: Any, names: Any, **style: Any) -> None:
     """Names are the user's text, never markup. Long ones keep both ends, which often differ."""
-    half, texts = _LONGEST_NAME // 2, [" ".join(str(name).split()) for name in names]
+    half = _LONGEST_NAME // 2
+    texts = [" ".join(str(name).split()) for name in names]
     labels = [t if len(t) <= _LONGEST_NAME else f"{t[: half - 1]}…{t[-half:]}" for t in texts]
     axis.set_ticks(range(len(labels)), labels, parse_math=False, usetex=False, **style)
 

@@ -57,21 +57,17 @@ def test_the_curve_of_a_shuffled_target_stays_at_chance(estimator, chance, rng):
 def test_copied_rows_and_groups_stay_in_one_fold(rng):
     X, _, groups = panel(rng, 60, 10)
     y = rng.normal(size=60)[groups]
-    grouped, copied = (
-        GreedyCMISelectorCV().fit(X, y, groups=groups),
-        GreedyCMISelectorCV().fit(X[groups], y),
-    )
+    grouped = GreedyCMISelectorCV().fit(X, y, groups=groups)
+    copied = GreedyCMISelectorCV().fit(X[groups], y)
     assert max(own.cv_results_["mean_test_score"].max() for own in (grouped, copied)) < 0.05
 
 
 def test_held_out_rows_do_not_reach_the_search(rng):
     (X, other), y = rng.normal(size=(2, 300, 40)), rng.normal(size=300)
-    selector, is_train = (
-        GreedyCMISelectorCV(
-            cv=[(np.arange(200), np.arange(200, 300))], min_features=5, max_features=5
-        ),
-        np.arange(300) < 200,
+    selector = GreedyCMISelectorCV(
+        cv=[(np.arange(200), np.arange(200, 300))], min_features=5, max_features=5
     )
+    is_train = np.arange(300) < 200
     before = selector.fit(X, y).selection_frequency_
     after = selector.fit(
         np.where(is_train[:, None], X, 9 * other), np.where(is_train, y, 5 + other[:, 0])

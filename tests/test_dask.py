@@ -101,10 +101,8 @@ class KillAWorker(FitCallback):
 
 def test_a_killed_worker_changes_nothing(client):
     X, targets = mixed_table()
-    lazy, killer = (
-        partitioned(X.assign(y=targets["binary"]), [700, 1500, 2200]),
-        KillAWorker(client),
-    )
+    lazy = partitioned(X.assign(y=targets["binary"]), [700, 1500, 2200])
+    killer = KillAWorker(client)
     survivor = GreedyCMISelector().set_callbacks(killer).fit(lazy.drop(columns="y"), lazy["y"])
     assert len(killer.killed) == 1
     assert_same_fit(survivor, GreedyCMISelector().fit(lazy.drop(columns="y"), lazy["y"]))

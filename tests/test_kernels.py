@@ -52,10 +52,8 @@ def awkward_columns(n, rng):
 def binned(X, sample, weights=None):
     at = np.arange(X.shape[1])
     raw, is_sample = RawTable(*sample.shape, [(at, sample)]), sample.shape != X.shape
-    edges, codes = (
-        find_edges(raw, weights, 31, is_sample, ONE_THREAD),
-        np.empty(X.shape[::-1], "u1"),
-    )
+    edges = find_edges(raw, weights, 31, is_sample, ONE_THREAD)
+    codes = np.empty(X.shape[::-1], "u1")
     if isinstance(X, np.ndarray):
         bin_dense([(at, X)], edges, codes, ONE_THREAD)
         return codes
@@ -93,10 +91,8 @@ def stored(request, rng):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_counts(stored, weighted, rng):
     (codes, storage), columns = stored, np.array([3, 0, 18, 7, 7, 2])
-    keys, weights = (
-        rng.integers(3, size=4200, dtype="i4"),
-        rng.normal(size=4200) if weighted else None,
-    )
+    keys = rng.integers(3, size=4200, dtype="i4")
+    weights = rng.normal(size=4200) if weighted else None
     expected = [np.bincount(keys * 32 + codes[j], weights, 96).reshape(3, 32) for j in columns]
     close(storage.count(columns, keys, (3, 32), weights), expected, atol=1e-9)
 
@@ -121,11 +117,9 @@ def test_windows_and_recoding(stored, rows, rng):
 
 
 def test_sums_by_level_and_numbered_hashes(rng):
-    values, levels, out = (
-        rng.random((6, 99), "f4"),
-        rng.integers(7, size=99, dtype="i4"),
-        np.zeros((6, 7)),
-    )
+    values = rng.random((6, 99), "f4")
+    levels = rng.integers(7, size=99, dtype="i4")
+    out = np.zeros((6, 7))
     histogram.sum_by_level(values, levels, out)
     close(out, values @ np.eye(7)[levels])
     hashes, codes = levels.astype("u8") * 16, np.empty(99, "i4")  # all want the same slot
@@ -174,11 +168,9 @@ def test_functions_on_a_tile(rng):
 
 def test_interleaving(rng):
     inverses = rng.random(40, "f4")
-    tile, lanes, sums = (
-        rng.random((LANES, 40), "f4"),
-        np.empty((40, LANES), "f4"),
-        np.zeros((2, LANES)),
-    )
+    tile = rng.random((LANES, 40), "f4")
+    lanes = np.empty((40, LANES), "f4")
+    sums = np.zeros((2, LANES))
     products.interleave(tile, inverses, lanes, sums)
     close(lanes, tile.T)
     close(sums, [tile.sum(axis=1), tile**2 @ inverses], 1e-5)
@@ -254,10 +246,8 @@ def test_tests_within_strata(rng):
 
 def test_grids(rng):
     counts = (rng.integers(1, 9, size=(1, 4, 6)) + 30 * np.eye(4, 6)).astype(float)
-    cuts, out = (
-        np.array([[0.5, *[np.inf] * 6], [*np.arange(1, 7) / 7, np.inf]]),
-        np.zeros((1, 2, 2, 7)),
-    )
+    cuts = np.array([[0.5, *[np.inf] * 6], [*np.arange(1, 7) / 7, np.inf]])
+    out = np.zeros((1, 2, 2, 7))
     scratch, moments = grids.scratch_for(counts, cuts), np.empty((1, 2, 4))
     grids.measure_grids(counts, counts, np.ones(1, bool), False, cuts, scratch, out, moments)
     margin = counts[0, :, :-1].sum(axis=0)
@@ -305,10 +295,8 @@ def test_the_search_is_forward_selection_by_canonical_correlation(rng):
         terms,
         np.tile([0.0, 0, 1, 1], (6, 1)),
     )
-    settings, scratch = (
-        (500.0, 1e-6, -np.inf, 0.0, 8.0, 0.0, 6.0),
-        forward.scratch_for(cross, terms, 6),
-    )
+    settings = (500.0, 1e-6, -np.inf, 0.0, 8.0, 0.0, 6.0)
+    scratch = forward.scratch_for(cross, terms, 6)
     assert (
         forward.forward_search(
             *arrays, np.zeros(6), np.empty(0, int), (4, 4), settings, scratch, path, last

@@ -29,10 +29,8 @@ POOLS = st.one_of(
 
 @st.composite
 def problems(draw):
-    n, rng = (
-        draw(st.sampled_from([2, 3, 9, 40, 300])),
-        np.random.default_rng(draw(st.integers(0, 999))),
-    )
+    n = draw(st.sampled_from([2, 3, 9, 40, 300]))
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
     hidden = rng.random(n)
     columns = {"z": hidden + rng.normal(size=n) / 3}
     for j, pool in enumerate(draw(st.lists(POOLS, min_size=1, max_size=5))):

@@ -47,10 +47,8 @@ def test_raw_tables(method, target):
 
 def test_sparse_and_weighted(method, rng):
     X, weights = rng.poisson(0.4, size=(500, 8)), rng.integers(1, 4, size=500)
-    y, selector = (
-        X[:, :3].sum(axis=1) > 1,
-        GreedyCMISelector(4, method=method, weight_type="frequency"),
-    )
+    y = X[:, :3].sum(axis=1) > 1
+    selector = GreedyCMISelector(4, method=method, weight_type="frequency")
     repeated = GreedyCMISelector(**selector.get_params()).fit(
         X.repeat(weights, 0), y.repeat(weights)
     )

@@ -63,10 +63,8 @@ def test_an_install_with_nowhere_to_write(tmp_path):
 
 def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted(rng):
     table, y = rng.normal(size=(20_000, 400)), rng.integers(100, size=20_000)
-    selector, timer = (
-        GreedyCMISelector(400),
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)),
-    )
+    selector = GreedyCMISelector(400)
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         selector.fit(table, y)

@@ -20,10 +20,8 @@ def censored(time, limit):
 @pytest.mark.parametrize("cut", [lambda Y: Y, lambda Y: Y > 0.5], ids=["quantities", "labels"])
 def test_one_of_twenty_targets(kind, cut):
     def alarm(rng):
-        X, Y = (
-            rng.normal(size=(1000, 15)),
-            rng.normal(size=(1000, 20)) + rng.normal(size=(1000, 1)) / 2,
-        )
+        X = rng.normal(size=(1000, 15))
+        Y = rng.normal(size=(1000, 20)) + rng.normal(size=(1000, 1)) / 2
         Y[:, 7] += 0.4 * X[:, 0]
         support = kind().fit(X, cut(Y)).support_
         assert support[0]
@@ -82,10 +80,8 @@ def test_one_hot_columns_are_selected_as_the_raw_column(selector, target):
     X, targets = mixed_table()
     wide = pd.get_dummies(X, columns=["region", "colour"], dummy_na=True)
     groups = {name: list(wide.filter(like=name)) for name in ("region", "colour")}
-    raw, grouped = (
-        selector().fit(X, targets[target]),
-        selector(feature_groups=groups).fit(wide, targets[target]),
-    )
+    raw = selector().fit(X, targets[target])
+    grouped = selector(feature_groups=groups).fit(wide, targets[target])
     assert kept(grouped) == kept(raw) - {"region"} | set(groups["region"])
     a, b = (pd.DataFrame(own.summary()).set_index("feature") for own in (raw, grouped))
     assert (a["status"].to_dict(), b.loc["region", "read_as"]) == (b["status"].to_dict(), "group")

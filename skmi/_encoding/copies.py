@@ -38,7 +38,8 @@ def _pieces(raw: RawTable, rows: Any, by_name: bool) -> Iterator[tuple[Array, An
         if not isinstance(values, np.ndarray):
             yield positions, values[rows()] if isinstance(rows(), np.ndarray) else values
             continue
-        low, step = 0, 1 if values.dtype.kind == "f" and raw.n_rows > ALL_ROWS_UP_TO else 32
+        low = 0
+        step = 1 if values.dtype.kind == "f" and raw.n_rows > ALL_ROWS_UP_TO else 32
         while low < len(positions):
             yield positions[low : low + step], values[rows(), low : low + step]
             low, step = low + step, min(2 * step, max(2**22 // raw.n_rows, 8))
@@ -66,12 +67,10 @@ def _has_fraction(values: Any) -> Array:
 def has_identical_rows(part: Part) -> bool:
     """Usually the first few columns tell all the rows apart, and the rest need not be read."""
     rows: Any = slice(None) if part.rows is None else part.rows
-    hashes, salts, n_read, next_look = (
-        np.zeros(part.n_rows, np.uint64),
-        _salts(part.raw.n_columns),
-        0,
-        1,
-    )
+    hashes = np.zeros(part.n_rows, np.uint64)
+    salts = _salts(part.raw.n_columns)
+    n_read = 0
+    next_look = 1
     for positions, values in _pieces(part.raw, lambda: rows, False):  # noqa: B023
         hashes += _hashed(values, salts[positions])
         n_read += len(positions)
@@ -99,7 +98,8 @@ class Fingerprints:
     @staticmethod
     def of(part: Part, by_name: bool, most: float = np.inf) -> "Fingerprints":
         rows = slice(None) if part.rows is None else part.rows
-        halves, salts = np.zeros((2, part.n_rows), np.uint64), _salts(part.raw.n_columns)
+        halves = np.zeros((2, part.n_rows), np.uint64)
+        salts = _salts(part.raw.n_columns)
         has_fraction = np.zeros(part.n_rows, bool)
         for positions, values in _pieces(part.raw, lambda: rows, by_name) if part.n_rows else ():
             for parity, half in enumerate(halves):
@@ -138,16 +138,18 @@ class Copies:
     def merged(self, part: Part, by_name: bool) -> tuple[Part, Array]:
         """The part with only the first of each row's copies, which takes their weight; and the
         weight of each remaining row's unit, which may reach into other parts."""
-        prints, rows = Fingerprints.of(part, by_name), part.used(np.arange(part.raw.n_rows))
+        prints = Fingerprints.of(part, by_name)
+        rows = part.used(np.arange(part.raw.n_rows))
         at = np.minimum(np.searchsorted(self.hashes, prints.whole), len(self.hashes) - 1)
-        copied, leaders = np.flatnonzero(self.hashes[at] == prints.whole), np.arange(len(rows))
+        copied = np.flatnonzero(self.hashes[at] == prints.whole)
+        leaders = np.arange(len(rows))
         _, firsts, owners = np.unique(at[copied], return_index=True, return_inverse=True)
         leaders[copied] = copied[firsts][owners]
-        kept, weights, totals = np.unique(leaders), np.zeros(part.raw.n_rows), prints.weights.copy()
-        weights[rows], totals[copied] = (
-            np.bincount(leaders, prints.weights, len(rows)),
-            self.weights[at[copied]],
-        )
+        kept = np.unique(leaders)
+        weights = np.zeros(part.raw.n_rows)
+        totals = prints.weights.copy()
+        weights[rows] = np.bincount(leaders, prints.weights, len(rows))
+        totals[copied] = self.weights[at[copied]]
         return replace(part, weights=weights, rows=rows[kept]), totals[kept]
 
 

@@ -32,7 +32,8 @@ class Edges:
 
 
 def _sorted_dense(values: Array, weights: Array | None) -> tuple[Array, Array, Array]:
-    columns, starts = np.array(values.T, float, order="C"), np.arange(values.shape[1] + 1)
+    columns = np.array(values.T, float, order="C")
+    starts = np.arange(values.shape[1] + 1)
     own = _NO_WEIGHTS if weights is None else weights[np.argsort(columns)].ravel()
     columns.sort()
     return columns.ravel(), own, starts * len(values)
@@ -43,7 +44,8 @@ def _sorted_sparse(matrix: Any, fill: float, weights: Array | None) -> tuple[Arr
     weights = np.ones(matrix.shape[0]) if weights is None else weights
     n_rows, n_columns = matrix.shape
     sizes, stored = np.diff(matrix.indptr), weights[matrix.indices]
-    owners, unfilled = np.arange(n_columns).repeat(sizes), np.flatnonzero(sizes < n_rows)
+    owners = np.arange(n_columns).repeat(sizes)
+    unfilled = np.flatnonzero(sizes < n_rows)
     rest = np.maximum(weights.sum() - np.bincount(owners, stored, n_columns), 0)[unfilled]
     values = np.append(matrix.data.astype(float), np.full(len(unfilled), fill))
     order = np.lexsort((values, np.append(owners, unfilled)))
@@ -63,7 +65,8 @@ def find_edges(
             ordered = _sorted_dense(values, weights)
         else:
             ordered = _sorted_sparse(values, sample.fills.get(at[0], 0.0), weights)
-        own_edges, own = np.full((len(at), edges.shape[1]), np.inf), np.empty((3, len(at)), np.intp)
+        own_edges = np.full((len(at), edges.shape[1]), np.inf)
+        own = np.empty((3, len(at)), np.intp)
         binning.find_edges(*ordered, binning.rank_cuts(n_bins), is_sample, own_edges, own)
         edges[at], found[:, at] = own_edges, own
 
@@ -103,7 +106,8 @@ def bin_dense(
     for positions, values in pieces:
         by_row = values.strides[0] > values.strides[1]
         for batch in slices(len(positions), 1024 if by_row else max(1, 2**15 // len(values))):
-            memory, step = _flat_memory(values[:, batch]), 2**20 // len(positions[batch]) // 64 * 64
+            memory = _flat_memory(values[:, batch])
+            step = 2**20 // len(positions[batch]) // 64 * 64
             tasks += [(positions[batch], memory, rows) for rows in slices(len(values), step + 64)]
     threads.map(run, tasks, sum(values.size for _, values in pieces))
 

@@ -82,7 +82,8 @@ def encode_part(part: Part, plan: Plan, first_row: int = 0, held: set[int] | Non
         raw, rows = raw.take(rows), None
     codes, exact = _code_columns(raw, plan, part.threads)
     if rows is not None:
-        codes, exact = codes.take_rows(rows), {j: own[rows] for j, own in exact.items()}
+        codes = codes.take_rows(rows)
+        exact = {j: own[rows] for j, own in exact.items()}
     if held is not None:
         every, raw = raw, RawTable(raw.n_rows, raw.n_columns)
         for j, column in enumerate(every.columns() if held else ()):

@@ -97,7 +97,9 @@ def read_columns(survey: Survey, reading: Reading, threads: Threads) -> Columns:
     """Settle each column's type, and warn of text that does not look like categories."""
     assert survey.sample
     assert survey.weights
-    n_features, n_rows, summary = len(reading.names), sum(survey.sizes), survey.weights
+    n_features = len(reading.names)
+    n_rows = sum(survey.sizes)
+    summary = survey.weights
     # To tell types, a row counts once; but a short table with whole weights may stand for more.
     is_short = summary.whole and n_rows <= FEW_VALUES**2
     per_weight = 1.0 if is_short else n_rows / summary.total / summary.largest
@@ -151,7 +153,8 @@ def _plan_category(
     counts = np.append(known.counts, [0, known.missing]) * per_weight
     order = np.argsort(-counts.astype(np.float32), kind="stable")
     size = max(int(np.count_nonzero(np.append(known.counts, known.missing))), 1)
-    falling, exact = counts[order[:size]], np.minimum(np.argsort(order), size).astype(np.int32)
+    falling = counts[order[:size]]
+    exact = np.minimum(np.argsort(order), size).astype(np.int32)
     if pools and (size > FEW_VALUES or known.forgotten):
         falling = falling[falling >= RARE_LEVEL - 1e-6]
     n_common = _n_ahead(falling, most)
@@ -170,7 +173,9 @@ def _whole_values(values: Array, n_rows: int) -> Array | None:
 
 
 def make_plan(columns: Columns, units: Units, reading: Reading) -> Plan:
-    n_features, sample, n_values = len(reading.names), columns.sample, columns.n_values
+    n_features = len(reading.names)
+    sample = columns.sample
+    n_values = columns.n_values
     n_exact, n_common = np.zeros((2, sample.n_columns), np.intp)
     ordered, categories, rulers = np.ones(sample.n_columns, bool), {}, {}
     ordered[[*columns.categories, *sample.flags]] = False
@@ -192,10 +197,8 @@ def make_plan(columns: Columns, units: Units, reading: Reading) -> Plan:
             rulers[j] = values
     event_code = None
     if reading.is_censored:
-        rulers[n_features], seen = (
-            np.unique(np.asarray(sample.column(n_features))),
-            categories[n_features + 1],
-        )
+        rulers[n_features] = np.unique(np.asarray(sample.column(n_features)))
+        seen = categories[n_features + 1]
         event_code = int(seen.exact[np.append(seen.known.levels, True).argmax()])
     for j, values in rulers.items():
         n_exact[j], n_common[j] = len(values) + 1, len(values)

@@ -51,7 +51,8 @@ class LevelCounts:
             both.update(dict(zip(own.levels, own.counts.tolist(), strict=True)))
         counts = np.fromiter(both.values(), float)
         kinds = self.missing + other.missing, self.is_text or other.is_text
-        forgotten, examples = self.forgotten + other.forgotten, self.examples or other.examples
+        forgotten = self.forgotten + other.forgotten
+        examples = self.examples or other.examples
         joined = LevelCounts(list(both), counts, *kinds, forgotten, examples)
         if len(counts) <= most:
             return joined
@@ -84,14 +85,16 @@ class WeightSummary:
     def of(weights: Array | None, n_rows: int) -> "WeightSummary":
         if weights is None:
             return WeightSummary(1.0, n_rows, n_rows, 1.0, True)
-        shares, whole = weights / weights.max(), bool((weights == np.floor(weights)).all())
+        shares = weights / weights.max()
+        whole = bool((weights == np.floor(weights)).all())
         return WeightSummary(weights.max(), shares.sum(), (shares**2).sum(), weights.min(), whole)
 
     def __add__(self, other: "WeightSummary") -> "WeightSummary":
         largest = max(self.largest, other.largest)
         a, b = self.largest / largest, other.largest / largest
         sums = a * self.total + b * other.total, a * a * self.squares + b * b * other.squares
-        smallest, whole = min(self.smallest, other.smallest), self.whole and other.whole
+        smallest = min(self.smallest, other.smallest)
+        whole = self.whole and other.whole
         return WeightSummary(largest, *sums, smallest, whole)
 
 

@@ -107,7 +107,9 @@ def level_lookup(known: LevelCounts, levels: Any) -> Array:
 def plan_units(
     survey: Survey, reading: Reading, are_counts: bool, copies: Copies | None, by_name: bool
 ) -> Units:
-    weights, n_rows, groups = survey.weights, sum(survey.sizes), _effective_groups(survey, reading)
+    weights = survey.weights
+    n_rows = sum(survey.sizes)
+    groups = _effective_groups(survey, reading)
     assert weights
     assert survey.sample
     is_uniform = weights.smallest == weights.largest and copies is None

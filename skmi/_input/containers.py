@@ -225,7 +225,8 @@ def _polars_text(column: Any, name: str) -> tuple[Array, list[Any]]:
     """By 64-bit hashes, which takes a third of the time of a cast to categories."""
     hashes, codes = column.hash().to_numpy(), np.empty(len(column), np.int32)
     for most in 2**8, len(column):
-        slots, firsts = np.full(2 ** (2 * most).bit_length(), -1, np.int32), np.empty(most, np.intp)
+        slots = np.full(2 ** (2 * most).bit_length(), -1, np.int32)
+        firsts = np.empty(most, np.intp)
         if (size := number_hashes(hashes, slots, codes, firsts)) >= 0:
             break
     check_levels(size, name)

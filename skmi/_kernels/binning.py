@@ -51,7 +51,9 @@ def find_edges(
         while stop > start and values[stop - 1] != values[stop - 1]:
             stop -= 1
         own, weight = values[start:stop], weights[start:stop]
-        distinct, fractions, total = int(stop > start), 0, 0.0 if weights.size else float(own.size)
+        distinct = int(stop > start)
+        fractions = 0
+        total = 0.0 if weights.size else float(own.size)
         for i in range(1, own.size):
             distinct += own[np.uintp(i)] != own[np.uintp(i - 1)]
         for i in range(own.size):
@@ -115,7 +117,8 @@ def bin_dense(
     for top in range(low, high, TILE_ROWS):
         height = min(TILE_ROWS, high - top)
         for left in range(0, columns.size, SIDE):
-            width, corner = min(SIDE, columns.size - left), top * row_step + left * column_step
+            width = min(SIDE, columns.size - left)
+            corner = top * row_step + left * column_step
             squared = height // SIDE * SIDE if column_step == 1 and width == SIDE else 0
             for i in range(0, squared, SIDE):
                 for k in range(i, i + SIDE):

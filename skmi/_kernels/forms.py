@@ -56,7 +56,8 @@ def project_lanes(
                 add_squared_lanes(own, 5 * LANES, sums, at, 1 / counts[j, code])
         per_row = np.float32(1 / n)
         for lane in range(owners.size):
-            trend, to = (own[0, lane] ** 2 + own[1, lane] ** 2) * per_row, np.uintp(owners[lane])
+            trend = (own[0, lane] ** 2 + own[1, lane] ** 2) * per_row
+            to = np.uintp(owners[lane])
             out[0, j, to] += scales[lane] * trend
             out[1, j, to] += scales[lane] * (
                 trend + (own[2, lane] ** 2 + own[3, lane] ** 2) * per_row

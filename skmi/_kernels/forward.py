@@ -48,7 +48,10 @@ def _take_function(
     f: int, gram: Array, cross: Array, views: Array, factor: Array, rank: np.intp
 ) -> None:
     """Add function f to the model, and leave `cross` whitened by what remains of the outputs."""
-    size, row, own, along = np.uintp(len(gram)), factor[rank], factor[-1], factor[-2]
+    size = np.uintp(len(gram))
+    row = factor[rank]
+    own = factor[-1]
+    along = factor[-2]
     for g in range(size):
         row[g] = gram[f, g]
     take_off_earlier(factor, rank, f, np.uintp(0), size)

@@ -72,7 +72,9 @@ def _measure_grid(
             pearson, occupied = pearson + count * per_row * count * rarity, occupied + (count > 0)
             trace, trace_of_square = trace + variance, trace_of_square + variance**2
     out[DOF] = dof = (x_counts.size - 1.0) * (y_counts.size - 1)
-    out[PEARSON], out[TRACE], out[TRACE_OF_SQUARE] = max(pearson - n, 0.0), trace, trace_of_square
+    out[PEARSON] = max(pearson - n, 0.0)
+    out[TRACE] = trace
+    out[TRACE_OF_SQUARE] = trace_of_square
     out[OCCUPIED] = occupied
     if is_counted or pearson - n > min(trace, dof) * (1 + (8 / dof) ** 0.5):
         for y in range(-1, y_counts.size):  # -1 stands for the margin
@@ -81,18 +83,14 @@ def _measure_grid(
                 sign = 1 if (x < 0) == (y < 0) else -1
                 statistic += sign * x_log_x(min(across, down) if min(x, y) < 0 else grid[2 * y, x])
                 chance += sign * _by_chance(across * down / n) if is_counted else 0.0
-        out[G], out[CHANCE] = (
-            2 * statistic,
-            chance if is_counted else occupied - x_counts.size - y_counts.size + 1,
-        )
+        out[G] = 2 * statistic
+        out[CHANCE] = chance if is_counted else occupied - x_counts.size - y_counts.size + 1
 
 
 def scratch_for(counts: Array, cuts: Array) -> tuple[Array, ...]:
     (_, height, width), longest = counts.shape, max(counts.shape[1:])
-    sides, places = (
-        np.empty((2 * len(cuts) + 8, longest)),
-        np.empty((2 * len(cuts) + 2, max(longest, 2 * len(cuts))), np.intp),
-    )
+    sides = np.empty((2 * len(cuts) + 8, longest))
+    places = np.empty((2 * len(cuts) + 2, max(longest, 2 * len(cuts))), np.intp)
     return sides, places, np.empty((2 * height, width)), np.empty((2 * height, width))
 
 
@@ -129,7 +127,8 @@ def measure_grids(
                 margins[1, x] += table[y, x]
             margins[0, y], n = total, n + total
         for side in range(2):
-            own, finest = margins[side, : width if side else height], side * n_cuts + n_cuts - 1
+            own = margins[side, : width if side else height]
+            finest = side * n_cuts + n_cuts - 1
             if j and x_ordered[j] == x_ordered[j - 1] and are_equal(own, earlier[side]):
                 continue
             for b in range(own.size):

@@ -79,16 +79,15 @@ def transpose_square(
         def mixed(a: Any, b: Any, places: list[int]) -> Any:
             return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, SIDE)(places))
 
-        kind, floats = context.get_data_type(memory.dtype), ir.VectorType(ir.DoubleType(), SIDE)
+        kind = context.get_data_type(memory.dtype)
+        floats = ir.VectorType(ir.DoubleType(), SIDE)
         lines = [builder.load(line(3, i, kind), align=1) for i in range(SIDE)]
         for bit in 1, 2, 4:  # swap the corners of ever larger squares
             for i in (i for i in range(SIDE) if not i & bit):
                 first = [SIDE + k - bit if k & bit else k for k in range(SIDE)]
                 pair = lines[i], lines[i + bit]
-                lines[i], lines[i + bit] = (
-                    mixed(*pair, first),
-                    mixed(*pair, [k + bit for k in first]),
-                )
+                lines[i] = mixed(*pair, first)
+                lines[i + bit] = mixed(*pair, [k + bit for k in first])
         for j, own in enumerate(lines):
             if isinstance(memory.dtype, numba.types.Integer):
                 own = (builder.sitofp if memory.dtype.signed else builder.uitofp)(own, floats)
@@ -140,10 +139,8 @@ def _binner(most_bisected: int) -> Any:
                 places = (builder.gep(own, [builder.add(low, index(k))]) for k in range(step))
                 some = [_everywhere(builder, builder.load(place), floats) for place in places]
                 builder.store(_search(builder, run, some, builder.load(passed)), passed)
-            missing, gaps = (
-                builder.fcmp_unordered("uno", run, run),
-                _everywhere(builder, args[7], words),
-            )
+            missing = builder.fcmp_unordered("uno", run, run)
+            gaps = _everywhere(builder, args[7], words)
             found = builder.select(missing, gaps, builder.load(passed))
             builder.store(builder.trunc(found, small), _pointer(call, 0, small, RUN), align=1)
 

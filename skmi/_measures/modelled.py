@@ -71,7 +71,8 @@ def _oriented(x: Variable, y: Variable) -> tuple[Variable, Variable]:
 
 def _method(x: Variable, y: Variable, z: Variable, rows: Rows, threads: Threads) -> AdaptiveMethod:
     """The columns of z are the first features, and those of x the rest."""
-    joint, raw = _joined(x.labels, rows.n, rows.n / RARE_LEVEL), RawTable(rows.n, 0)
+    joint = _joined(x.labels, rows.n, rows.n / RARE_LEVEL)
+    raw = RawTable(rows.n, 0)
     features: list[Any] = [*z.labels, *z.numbers, *x.labels, *joint, *x.numbers]
     for column in *features, *(_joined(y.labels, rows.n, WIDTH) or y.labels), *y.numbers:
         raw.append(column)
@@ -87,11 +88,9 @@ def _conditional_tests(
     method: AdaptiveMethod, given: list[int], candidates: Array
 ) -> list[tuple[float, Verdict]]:
     """Each test's p-value, allowing for its share of alpha, and its verdict."""
-    problem, path, n_candidates = (
-        method.problem,
-        method.include(given),
-        np.count_nonzero(candidates),
-    )
+    problem = method.problem
+    path = method.include(given)
+    n_candidates = np.count_nonzero(candidates)
     steps = method.propose(path, candidates, len(given) + 1, lambda _: 0.05 / n_candidates, True)
     if not (posed := steps and method.hypothesis(given, steps[0].feature)):
         return []
@@ -114,10 +113,8 @@ def _conditional_tests(
 
 def _tests(method: AdaptiveMethod, n_given: int) -> list[tuple[float, Verdict]]:
     usable = method.marginal.dof > 0
-    given, candidates = (
-        np.flatnonzero(usable[:n_given]).tolist(),
-        usable & (np.arange(len(usable)) >= n_given),
-    )
+    given = np.flatnonzero(usable[:n_given]).tolist()
+    candidates = usable & (np.arange(len(usable)) >= n_given)
     if not candidates.any():
         return []
     if given:
@@ -158,7 +155,8 @@ def _gain(x: Variable, y: Variable, z: Variable, n: int, threads: Threads) -> tu
         pvalue, verdict = min(_tests(method, len(z)), default=(1.0, Verdict()))
         if pvalue > 0.05:
             return 0.0, False
-        least, is_clear = verdict.gain * method.problem.target.is_quantity, pvalue < _CLEAR
+        least = verdict.gain * method.problem.target.is_quantity
+        is_clear = pvalue < _CLEAR
     elif len(x) == 1:
         return float(scores[len(z) :].max()), True
     search = Search(method, StopRule(0.05, "fwe", 0.0, 0, len(scores), True), given)

@@ -33,7 +33,9 @@ def closest_selected(problem: Problem, features: Array, selected: Array) -> Arra
 
     def summer(block: Block) -> Callable[[slice], tuple[Array, ...]]:
         rows = sample_of(block.n_rows, share)
-        own, every, tile = block.codes.sample(columns, rows), [], design.plain_tile(block, rows)
+        own = block.codes.sample(columns, rows)
+        every = []
+        tile = design.plain_tile(block, rows)
         tile *= 1 if block.weights is None else block.weights[rows]
         for functions in tile.reshape(-1, LANES, len(rows)):
             values = aligned_empty(len(rows), LANES)

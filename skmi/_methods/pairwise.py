@@ -27,11 +27,9 @@ class PairwiseMethod:
     def __init__(self, problem: Problem, _: Reading, criterion: str) -> None:
         assert isinstance(problem.target, Tabulated)
         self.problem, self.criterion = problem, criterion
-        self.marginal, self.mutual_info, self.decisive = (
-            problem.marginal,
-            problem.alone.mutual_info,
-            problem.alone.decisive,
-        )
+        self.marginal = problem.marginal
+        self.mutual_info = problem.alone.mutual_info
+        self.decisive = problem.alone.decisive
         schema, self._target = problem.schema, problem.target.columns[0]
         self.is_categorical = ~schema.ordered[: schema.n_features]
         n_bins = int(np.clip((schema.n / _ROWS_PER_CELL) ** (1 / 3), 3, _MOST_BINS)) | 1

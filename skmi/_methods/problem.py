@@ -137,7 +137,9 @@ def unit_residuals(
 
 def _retest_by_units(problem: Problem) -> None:
     """Counts take rows as independent. Test again, and take off the score what chance now gives."""
-    alone, columns, views = problem.alone, np.arange(problem.schema.n_features), []
+    alone = problem.alone
+    columns = np.arange(problem.schema.n_features)
+    views = []
     for part in problem.target.parts:
         for is_spread in range(1 + (part is problem.target and part.is_quantity)):
             design = Design()
@@ -159,7 +161,9 @@ def _retest_by_units(problem: Problem) -> None:
         (alone.evidence > 0) | ~problem.schema.ordered[columns]
     )
     alone.tests.put(columns, alone.tests.score, statistic, dof, pvalue)
-    alone.evidence, alone.form, alone.inflation = evidence, form.astype(np.intp), views[0][5]
+    alone.evidence = evidence
+    alone.form = form.astype(np.intp)
+    alone.inflation = views[0][5]
     for j in np.flatnonzero(has_levels).tolist():
         verdict = _test_alone(problem, j)
         if (pvalue := min(2 * verdict.pvalue, 1)) < alone.tests.pvalue[j] or not alone.tests.dof[j]:

@@ -77,7 +77,8 @@ class Squares:
     def symmetric(self, sums: Array) -> Array:
         """With these sums in the squares and their mirror images, and zeros elsewhere."""
         side, sums = _fours(self.size), sums.reshape(-1, 4, 4)
-        whole, (down, across) = np.zeros((side, 4, side, 4)), np.divmod(self.numbers, side)
+        whole = np.zeros((side, 4, side, 4))
+        down, across = np.divmod(self.numbers, side)
         whole[down, :, across], whole[across, :, down] = sums, sums.swapaxes(1, 2)
         return whole.reshape(4 * side, -1)[: self.size, : self.size]
 

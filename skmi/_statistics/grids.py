@@ -66,7 +66,8 @@ def measure_grids(
     """
     counts, squares = (np.ascontiguousarray(tables[i], float) for i in (0, -1))
     n, cuts, each = schema.n, _cuts(sizes), np.arange(len(counts))
-    out, moments = np.zeros((len(counts), len(cuts), len(cuts), 7)), np.empty((len(counts), 2, 4))
+    out = np.zeros((len(counts), len(cuts), len(cuts), 7))
+    moments = np.empty((len(counts), 2, 4))
     grids.measure_grids(
         counts,
         squares,
@@ -100,10 +101,12 @@ def measure_grids(
     is_finest = ((used // len(cuts) == len(cuts) - 1) & y_ranked)[:, None] | (
         used % len(cuts) == len(cuts) - 1
     )[:, None] & x_ranked
-    counted, coarser = by_grid.max(axis=0, initial=0), (by_grid * ~is_finest).max(axis=0, initial=0)
+    counted = by_grid.max(axis=0, initial=0)
+    coarser = (by_grid * ~is_finest).max(axis=0, initial=0)
 
     between, spread, product, n_codes = moments.T
-    ranked, free = np.array([np.full(len(counts), y_ranked), x_ranked]), (n_codes - 1) * dispersion
+    ranked = np.array([np.full(len(counts), y_ranked), x_ranked])
+    free = (n_codes - 1) * dispersion
     by_levels = _gaussian_bound(between, free, n) * (~ranked | (evidence_of(between, free) > clear))
     by_trend = (
         _gaussian_bound(product**2 / np.maximum(spread, 1e-300), dispersion * np.ones_like(free), n)

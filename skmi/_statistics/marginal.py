@@ -60,11 +60,9 @@ def _form_tests(
             else 1.0
         )
         own = np.empty((6, *dof.shape))
-        own[0], own[1], own[2:4] = (
-            wilks_g(out[0] / schema.n, schema.n - 1, dof, rank),
-            dof * rank,
-            out[1:],
-        )
+        own[0] = wilks_g(out[0] / schema.n, schema.n - 1, dof, rank)
+        own[1] = dof * rank
+        own[2:4] = out[1:]
         own[4], own[5] = floor, Bases.costs(dof) + cost_of(share)
         found.append(own)
     return np.concatenate(found, axis=1)
@@ -96,10 +94,12 @@ def _measure(
             & schema.sampling.counts_are_rows
             & (not target.is_quantity)
         )
-        at, last = counted[filled], 2 - (dof[::-1] > 0).argmax(axis=0)[counted[filled]]
+        at = counted[filled]
+        last = 2 - (dof[::-1] > 0).argmax(axis=0)[counted[filled]]
         shown[last, at], matched[last, at] = g[filled], williams_corrected(g, g_dof, excess)[filled]
         nominal[last, at] = effective[last, at] = g_dof[filled]
-        out[_SCORE, at], textbook[at] = np.maximum(g - g_dof, 0)[filled] / (2 * schema.n), True
+        out[_SCORE, at] = np.maximum(g - g_dof, 0)[filled] / (2 * schema.n)
+        textbook[at] = True
         costs[:, at] *= np.count_nonzero(dof[:, at], axis=0) > 1  # the only test needs no share
     out[_EVIDENCE], form, enough = best_form(matched, effective, costs)
     best = form, np.arange(len(form))
@@ -149,7 +149,8 @@ def _measure_exact_levels(table: Table, target: Tabulated, found: Array, at: Arr
         tables = list(
             map(np.ascontiguousarray, table.sum(_exact_tables, schema, target, at[places]))
         )
-        dof, ordered = np.zeros((3, len(places)), np.intp), schema.ordered[at[places]]
+        dof = np.zeros((3, len(places)), np.intp)
+        ordered = schema.ordered[at[places]]
         dof[AS_LEVELS] = np.count_nonzero(tables[0].any(axis=1), axis=1) - 1
         no_smooth = np.empty((len(places), 0, tables[0].shape[2]), np.float32)
         own = _measure(schema, target, tables, np.zeros(len(places), bool), no_smooth, dof)
@@ -178,10 +179,8 @@ def measure_against(
         )
 
     def finish(batch: slice, counts: tuple[Array, ...]) -> Array:
-        own, tables = (
-            slice(columns.start + batch.start, columns.start + batch.stop),
-            [c.astype(float, copy=False) for c in counts],
-        )
+        own = slice(columns.start + batch.start, columns.start + batch.stop)
+        tables = [c.astype(float, copy=False) for c in counts]
         if fills:
             bases.fill(own, tables[0].sum(axis=1))
         return _measure(

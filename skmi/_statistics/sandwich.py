@@ -73,7 +73,8 @@ def _sides(gram: Array, question: Question, n: float, n_absorbed: int) -> _Sides
         scaled = whitening(left[at][:, at] / n, least / n)
         whiteners.append(np.zeros((len(scaled), len(own))))
         whiteners[-1][:, at] = scaled
-    split, sides = len(question.candidates), [times(w, coefficients) for w in whiteners]
+    split = len(question.candidates)
+    sides = [times(w, coefficients) for w in whiteners]
     found = residualised(gram, question.plain, own)[1] - left if len(question.plain) else 0 * left
     found = times(found, whiteners[split].T) / n**0.5
     taken = np.array([np.linalg.norm(times(w, found)) for w in whiteners[:split]])
@@ -160,7 +161,8 @@ def _pair_sums(table: Table, design: Design, every: list[_Sides]) -> list[tuple[
             spans.append(slice(end, end := end + len(side)))
             stacked.append(side)
         pairs += product(spans[: len(sides.candidates)], spans[len(sides.candidates) :])
-    residuals, n_units = Residuals(design, np.vstack(stacked)), table.schema.sampling.n_units
+    residuals = Residuals(design, np.vstack(stacked))
+    n_units = table.schema.sampling.n_units
 
     def add(block: Block, rows: slice) -> tuple[Any, ...]:
         both = residuals.tile(block, rows)
@@ -174,11 +176,13 @@ def _level_sums(
 ) -> list[tuple[Array, ...]]:
     """One pass gives for each side by level: sums, squares, variances over units, and counts."""
     schema, residuals = table.schema, Residuals(design, np.vstack(sides))
-    size, ends = schema.pooled(column, _NO_ROWS)[1], np.cumsum([len(side) for side in sides])
+    size = schema.pooled(column, _NO_ROWS)[1]
+    ends = np.cumsum([len(side) for side in sides])
 
     def add(block: Block, rows: slice) -> tuple[Any, ...]:
         values, shares = residuals.tile(block, rows), _variance_shares(block, rows)
-        levels, weights = schema.pooled(column, block.levels(column)[rows])[0], block.weights
+        levels = schema.pooled(column, block.levels(column)[rows])[0]
+        weights = block.weights
         if weights is not None:
             values, weights = values * root_weights(block)[rows], weights[rows]
         sums = np.zeros((2, len(values), size))
@@ -239,7 +243,8 @@ def answer(table: Table, design: Design, questions: list[Question]) -> list[list
             return _level_verdict(schema, next(sums[question.levels]), sides.n_used)
         products, variance, floors = next(sums[None])
         deviate = max(np.linalg.norm(products) / n**0.5 - allowance, 0)
-        traces, ranks = _traces(schema, variance, products.size, question.is_even), products.shape
+        traces = _traces(schema, variance, products.size, question.is_even)
+        ranks = products.shape
         floor = np.prod(np.maximum(floors / n / np.maximum(ranks, 1), [1, 0]))
         floor = floor if schema.sampling.is_weighted else 1.0
         return _verdict(schema, deviate**2, ranks, sides.n_used, traces, floor)

@@ -35,8 +35,10 @@ def fit_whitener(table: Table, residuals: Residuals) -> Array:
     design = residuals.design.copy()
     design.whitener = None
     covariances = table.sum(_autocovariances, Residuals(design, residuals.coefficients))
-    correlations, n = covariances / max(covariances[0], 1e-300), table.schema.sampling.n_rows
-    filters, variances = np.zeros((LONGEST_LAG + 1, LONGEST_LAG + 1)), np.ones(LONGEST_LAG + 1)
+    correlations = covariances / max(covariances[0], 1e-300)
+    n = table.schema.sampling.n_rows
+    filters = np.zeros((LONGEST_LAG + 1, LONGEST_LAG + 1))
+    variances = np.ones(LONGEST_LAG + 1)
     filters[:, 0] = 1
     for order in range(1, LONGEST_LAG + 1):
         before = filters[order - 1, : order + 1]

@@ -76,7 +76,8 @@ class Classes(Tabulated):
     kind = "categorical"
 
     def __post_init__(self) -> None:
-        self.n_keys, self.rank = len(self.classes), int(np.count_nonzero(self.classes)) - 1
+        self.n_keys = len(self.classes)
+        self.rank = int(np.count_nonzero(self.classes)) - 1
         self.shares = np.maximum(self.classes / self.classes.sum(), 1e-30)
 
     def lookup(self, directions: Array | None = None) -> Array:
@@ -201,7 +202,8 @@ class Survival(Tabulated):
         def derivatives(block: Block, rows: slice) -> tuple[Array, Array]:
             tile = base.plain_tile(block, rows)
             expected = hazard[block.exact[self.columns[0]][rows]] * _risks(risk, tile)
-            weights, own = 1.0 if block.weights is None else block.weights[rows], tile[model]
+            weights = 1.0 if block.weights is None else block.weights[rows]
+            own = tile[model]
             pulls = np.vstack(
                 [own * (expected * weights), (self.events(block)[rows] - expected) * weights]
             )

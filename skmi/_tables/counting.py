@@ -43,7 +43,8 @@ class KeyedSums:
         return KeyedSums(distinct, sum_by(positions, len(distinct), values))
 
     def __add__(self, other: "KeyedSums") -> "KeyedSums":
-        keys, sums = np.append(self.keys, other.keys), np.concatenate([self.sums, other.sums])
+        keys = np.append(self.keys, other.keys)
+        sums = np.concatenate([self.sums, other.sums])
         return KeyedSums.of(keys, sums)
 
 

@@ -65,7 +65,8 @@ class DaskTable:
     def __init__(
         self, schema: Schema, encode: Callable[[set[int]], list[Any]], held: set[int]
     ) -> None:
-        self.schema, self.n_stored = schema, schema.sampling.n_rows * len(schema.ordered)
+        self.schema = schema
+        self.n_stored = schema.sampling.n_rows * len(schema.ordered)
         self._encode, self._held = encode, held
         self._blocks = dask.persist(*encode(held), optimize_graph=False)
 

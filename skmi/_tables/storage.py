@@ -96,7 +96,8 @@ class SparseCodes:
     @staticmethod
     def of(matrix: scipy.sparse.csc_array, fills: Array) -> "SparseCodes":
         matrix.sort_indices()
-        starts, rows = matrix.indptr.astype(np.intp), matrix.indices.astype(np.int32, copy=False)
+        starts = matrix.indptr.astype(np.intp)
+        rows = matrix.indices.astype(np.int32, copy=False)
         return SparseCodes(matrix.shape[0], starts, rows, matrix.data, fills)
 
     def _matrix(self) -> scipy.sparse.csc_array:
@@ -147,7 +148,8 @@ class SparseCodes:
         return SparseCodes.of(self._matrix()[:, columns], self.fills[columns])
 
     def recoded(self, lookups: Array) -> "SparseCodes":
-        codes, fills = np.empty_like(self.codes), lookups[np.arange(len(lookups)), self.fills]
+        codes = np.empty_like(self.codes)
+        fills = lookups[np.arange(len(lookups)), self.fills]
         histogram.recode(self.codes, self.starts, lookups, codes)
         return SparseCodes(self.n_rows, self.starts, self.rows, codes, fills)
 

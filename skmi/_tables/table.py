@@ -149,7 +149,8 @@ class MemoryTable:
         n_columns: int,
         size: int,
     ) -> list[R]:
-        sums, per_column = summer(self.block), self.n_stored / len(self.schema.ordered)
+        sums = summer(self.block)
+        per_column = self.n_stored / len(self.schema.ordered)
         step = max(1, min(2**18 // size, 16 * int(2**19 // max(per_column, 1) // 2 + 1)))
         work = n_columns * (per_column / 2 + 4 * size)
         batches = slices(n_columns, step)

@@ -73,7 +73,8 @@ class Counter:
         ):
             return None
         problem, is_kept = self._problem, strata.counts >= least
-        places, size = np.where(is_kept, is_kept.cumsum(), 0), int(is_kept.sum()) + 1
+        places = np.where(is_kept, is_kept.cumsum(), 0)
+        size = int(is_kept.sum()) + 1
         cells = partial(class_cells, strata, places, problem.target.columns[0], self._n_classes)
         width = int(np.flatnonzero(problem.bases.counts[columns].any(axis=0))[-1]) + 1
         shape = size, self._n_classes

@@ -60,19 +60,15 @@ class Knowledge:
 
 def seeded(knowledge: Knowledge, request: Request) -> Knowledge:
     """With the forced features, and the most promising of those allowed."""
-    working, problem, size = (
-        knowledge.working,
-        knowledge.working.problem,
-        max(request.least, NEW_COLUMNS) + NEW_COLUMNS,
-    )
+    working = knowledge.working
+    problem = knowledge.working.problem
+    size = max(request.least, NEW_COLUMNS) + NEW_COLUMNS
     best = best_of(np.where(request.allowed, knowledge.promise, -np.inf), size)
     best = best[: size * (len(working.features) < size)]
     new = sorted({*request.forced, *map(int, best)} - set(working.features.tolist()))
     columns = np.array(problem.features.columns(*new), np.intp)
-    forms, terms = (
-        problem.alone.form[columns],
-        [term for f in new for term in first_terms(problem, f)],
-    )
+    forms = problem.alone.form[columns]
+    terms = [term for f in new for term in first_terms(problem, f)]
     working = working.extended(
         terms + level_terms(problem, columns, forms, problem.alone.evidence[columns])
     )
@@ -93,10 +89,8 @@ def _fitted_to_units(knowledge: Knowledge, path: Path) -> Knowledge:
     if problem.schema.sampling.time_ordered:
         return replace(knowledge, working=working.filtered(fit_whitener(problem.table, residual)))
     columns = np.array(problem.features.columns(*working.features.tolist()), np.intp)
-    leading, by_column = (
-        Residuals(residual.design, residual.coefficients[:1]),
-        problem.alone.inflation.copy(),
-    )
+    leading = Residuals(residual.design, residual.coefficients[:1])
+    by_column = problem.alone.inflation.copy()
     by_column[columns] = test_by_units(problem.table, problem.bases, columns, leading, 1)[5]
     return replace(knowledge, inflation=problem.features.greatest(by_column))
 
@@ -161,7 +155,9 @@ def explore(knowledge: Knowledge, request: Request) -> tuple[Knowledge, Path]:
         if set(sure.features) == settled:  # picks past the evidence hardly move the residual
             return replace(knowledge, screened=frozenset(kept.features)), path
         settled = set(sure.features)
-        knowledge, before, n_sure = screened(knowledge, kept), n_sure, len(sure.features)
+        knowledge = screened(knowledge, kept)
+        before = n_sure
+        n_sure = len(sure.features)
         if n_sure <= before and not _is_outdone(knowledge, kept, request):
             return knowledge, path
         knowledge = _widened(knowledge, kept, request, n_sure)

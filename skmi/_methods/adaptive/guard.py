@@ -29,7 +29,8 @@ from .shared_design import SharedDesign
 from .terms import N_CONTRASTS, PROFILE
 from .working_set import WorkingSet
 
-_SPREAD_KNOTS, _SLICE_KNOTS = np.array([-4, 0, 4]), np.linspace(-2.4, 2.4, 9)
+_SPREAD_KNOTS = np.array([-4, 0, 4])
+_SLICE_KNOTS = np.linspace(-2.4, 2.4, 9)
 _LISTED_CELLS = N_CONTRASTS**N_NEIGHBOURS
 
 
@@ -64,7 +65,8 @@ class _Guard:
         self.is_guarded = bool(hypothesis.neighbours)
         self.is_close = hypothesis.is_close(shared.problem.schema.n)
         self.numbers = [j for j in sorted(hypothesis.neighbours) if shared.is_number(j)]
-        model, self.views = shared.coded([CONSTANT, *hypothesis.model]), list[Array]()
+        model = shared.coded([CONSTANT, *hypothesis.model])
+        self.views = list[Array]()
         if not shared.problem.sums_by_class:
             parts = shared.outputs(model, self.is_guarded)
             self.views = [parts[hypothesis.view - 1] if hypothesis.view else np.concatenate(parts)]
@@ -209,10 +211,8 @@ class _Guard:
                 self.given.append(shared.products(sides[a], sides[b]))
 
     def question(self) -> Question:
-        posed, given = (
-            self.hypothesis,
-            np.array([*dict.fromkeys(np.concatenate(self.given).tolist())]),
-        )
+        posed = self.hypothesis
+        given = np.array([*dict.fromkeys(np.concatenate(self.given).tolist())])
         candidates = self.candidates if posed.levels is None else posed.levels
         question = self.shared.problem.question(self.shared.design, given, candidates, self.views)
         is_even = not (self.is_guarded or posed.factors or posed.context)
@@ -238,7 +238,8 @@ def pose_questions(
 ) -> tuple[Design, list[Question]]:
     """The hypotheses must all have the same columns `to_absorb`."""
     every = [CONSTANT, *(f for h in hypotheses for f in h.model + h.forms[0].functions)]
-    problem, shared = working.problem, SharedDesign(working.holding(every), unbinned)
+    problem = working.problem
+    shared = SharedDesign(working.holding(every), unbinned)
     if guarded := [
         j for h in hypotheses if h.neighbours for j in h.neighbours + h.around + h.columns
     ]:

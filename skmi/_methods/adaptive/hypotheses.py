@@ -46,7 +46,8 @@ class Hypothesis:
         if columns.isdisjoint(self.given):
             return self
         forms = [Form(_without(form.functions, columns), form.share) for form in self.forms]
-        given, model = [j for j in self.given if j not in columns], _without(self.model, columns)
+        given = [j for j in self.given if j not in columns]
+        model = _without(self.model, columns)
         return replace(self, forms=forms, given=given, model=model)
 
     @cached_property
@@ -167,7 +168,8 @@ class Relations:
 
 def _pair_tables(block: Block, asked: list[tuple[int, list[int]]]) -> tuple[Array, ...]:
     def tables(own: tuple[int, list[int]]) -> Array:
-        keys, others = block.column(own[0]).astype(np.int32), np.array(own[1], np.intp)
+        keys = block.column(own[0]).astype(np.int32)
+        others = np.array(own[1], np.intp)
         shape = WIDTH, WIDTH
         return np.array([block.codes.count(others, keys, shape, w) for w in both_weights(block)])
 

@@ -45,10 +45,8 @@ class AdaptiveMethod:
     def __init__(self, problem: Problem) -> None:
         self.problem, firsts = problem, problem.features.firsts
         self.marginal = problem.marginal
-        self.mutual_info, self.decisive = (
-            problem.alone.mutual_info[firsts],
-            problem.alone.decisive[firsts],
-        )
+        self.mutual_info = problem.alone.mutual_info[firsts]
+        self.decisive = problem.alone.decisive[firsts]
         self.is_categorical = ~problem.schema.ordered[: problem.schema.n_features]
         self.knowledge, self._n_telling = Knowledge.of(problem), _n_telling(problem)
         self.tester, self.relations = Tester(problem), Relations(problem)
@@ -121,7 +119,10 @@ class AdaptiveMethod:
 
     def _admitted(self, posed: dict[Pick, Hypothesis], n_picks: int, level: Level) -> list[Step]:
         """The picks that pass, each given those that passed before it."""
-        steps, failed, n_failures, working = list[Step](), set[int](), 0, self.knowledge.working
+        steps = list[Step]()
+        failed = set[int]()
+        n_failures = 0
+        working = self.knowledge.working
         turns = self.tester.in_turn(working, [*posed.values()], lambda: level(n_picks + len(steps)))
         for pick, (passes, (_, verdict)) in zip(posed, turns, strict=True):
             if passes:
@@ -199,7 +200,8 @@ class AdaptiveMethod:
     def pruned(self, path: list[Step], n_fixed: int, level: float) -> list[Step]:
         if len(path) < max(n_fixed, 1) + 1:
             return path
-        model, needed = self.model(_features(path)), {f for step in path for f in step.context}
+        model = self.model(_features(path))
+        needed = {f for step in path for f in step.context}
         features = [s.feature for s in path[n_fixed:] if s.is_modelled and s.feature not in needed]
         # Among categories a model's evidence is often its own fault, and counting is cheap.
         columns = self.problem.features.columns(*_features(path))

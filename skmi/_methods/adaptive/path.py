@@ -51,10 +51,8 @@ class Pick(NamedTuple):
 
 def as_tests(working: WorkingSet, rows: Array) -> Tests:
     """The kernel's results for some terms, before their costs."""
-    ranks, explained = (
-        working.views[1][rows[:, forward.VIEW].astype(np.intp), 2],
-        rows[:, forward.EXPLAINED],
-    )
+    ranks = working.views[1][rows[:, forward.VIEW].astype(np.intp), 2]
+    explained = rows[:, forward.EXPLAINED]
     dof, rows_left = rows[:, forward.DOF], rows[:, forward.ROWS_LEFT]
     own = dof / np.maximum(ranks, 1)
     statistic = wilks_g(explained, rows_left, own, ranks)
@@ -103,7 +101,9 @@ class Path:
 
         The direction that the model explains best comes first.
         """
-        working, problem, rows = self.working, self.working.problem, np.append(0, self.rows())
+        working = self.working
+        problem = self.working.problem
+        rows = np.append(0, self.rows())
         design = Design(whitener=working.design.whitener)
         working.add_functions(design, [CONSTANT, *self.functions])
         if working.outputs:
@@ -113,10 +113,8 @@ class Path:
         else:
             lookup = problem.target.lookup(problem.directions(self.components[0]))  # type: ignore[attr-defined]
             design.add_levels(problem.target.columns[0], lookup)
-            sums, own = (
-                times(working.by_class[rows], lookup.T),
-                problem.schema.n * np.eye(len(lookup)),
-            )
+            sums = times(working.by_class[rows], lookup.T)
+            own = problem.schema.n * np.eye(len(lookup))
             gram = np.block([[working.gram[np.ix_(rows, rows)], sums], [sums.T, own]])
         outputs, found = np.arange(len(rows), design.size), []
         scale = gram.diagonal()[outputs].mean() / problem.schema.n

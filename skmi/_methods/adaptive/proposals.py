@@ -61,10 +61,8 @@ def with_profiles(
     for j, bar, (means, explained, n_levels) in zip(columns.tolist(), bars, found, strict=True):
         if evidence_of(explained / problem.alone.inflation[j], (n_levels - 1) * len(means)) < bar:
             continue
-        first, cost = (
-            len(working.profiles) + len(profiles),
-            cost_of(LEVELS_SHARE) * problem.schema.ordered[j],
-        )
+        first = len(working.profiles) + len(profiles)
+        cost = cost_of(LEVELS_SHARE) * problem.schema.ordered[j]
         profiles += list(means / max(explained / len(means) / problem.schema.n, 1e-12) ** 0.5)
         functions = [f for f in working.rows if f[0] == j and f[2] == PROFILE][: len(means)]
         functions += [(j, first + k, PROFILE, 0) for k in range(len(means))]
@@ -89,7 +87,9 @@ def _refining_bar(problem: Problem) -> float:
 
 def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
     """The columns that might have beaten the pick after each screened prefix, and richer forms."""
-    problem, terms, owners = path.working.problem, [], path.working.problem.features.owners
+    problem = path.working.problem
+    terms = []
+    owners = path.working.problem.features.owners
     is_inside = problem.features.marks(path.working.features)
     is_picked = problem.features.marks(path.features)
     n_new = NEW_COLUMNS * int(np.clip(problem.table.n_stored / 1e7, 1, 3))
@@ -128,17 +128,14 @@ def interaction_proposals(
 
     All need the evidence `waiting`.
     """
-    problem, probes = (
-        path.working.problem,
-        [i for i, probe in enumerate(screen.probes) if probe.partner >= 0],
-    )
+    problem = path.working.problem
+    probes = [i for i, probe in enumerate(screen.probes) if probe.partner >= 0]
     if not probes:
         return []
-    cost, terms = float(cost_of(INTERACTION_SHARE / len(path.picks))), list[Term]()
-    partners, evidence = (
-        np.array([screen.probes[i].partner for i in probes]),
-        screen.evidence[:, probes] - cost,
-    )
+    cost = float(cost_of(INTERACTION_SHARE / len(path.picks)))
+    terms = list[Term]()
+    partners = np.array([screen.probes[i].partner for i in probes])
+    evidence = screen.evidence[:, probes] - cost
     evidence[partners, np.arange(len(probes))] = -np.inf
     picked = np.array(problem.features.columns(*path.features))
     for among, least in (

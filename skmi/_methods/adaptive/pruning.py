@@ -13,10 +13,8 @@ def _evidence_given_the_rest(path: Path, places: list[int], within: Array) -> fl
     """Of some of the model's functions. `within` is the components' basis given the outputs."""
     own = path.components[1][:, places]
     directions = times(own, whitening(times(own.T, own), 1e-9).T)
-    explained, rank = (
-        (times(within, directions) ** 2).sum() - directions.shape[1],
-        directions.shape[1],
-    )
+    explained = (times(within, directions) ** 2).sum() - directions.shape[1]
+    rank = directions.shape[1]
     n, n_outputs = path.working.problem.schema.n, path.working.views[1][0, 2]
     return float(evidence_of(n * explained / (1 + explained / max(rank, 1)), rank * n_outputs))
 
@@ -25,8 +23,11 @@ def doubtful(
     path: Path, features: list[int], relations: Relations, inflation: Array, bar: float
 ) -> dict[int, Hypothesis]:
     """For those of `features` that depend on a later pick, and have lost much of their evidence."""
-    problem, within, found = path.working.problem, within_basis(path.components[0]), {}
-    picks, columns = {f: p for p in path.picks for f in p.features}, problem.features.columns
+    problem = path.working.problem
+    within = within_basis(path.components[0])
+    found = {}
+    picks = {f: p for p in path.picks for f in p.features}
+    columns = problem.features.columns
     relations.learn(columns(*path.features))
     for feature in (f for f in features if f in picks):
         own, pick = columns(feature), picks[feature]

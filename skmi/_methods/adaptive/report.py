@@ -37,7 +37,9 @@ def _modelled(model: Path, path: list[Step], inflation: Array) -> list[Step]:
 
 def scored_steps(model: Path, path: list[Step], counter: Counter, inflation: Array) -> list[Step]:
     """By counting while the table is well filled, and then by the model."""
-    problem, steps, given = model.working.problem, _modelled(model, path, inflation), list[int]()
+    problem = model.working.problem
+    steps = _modelled(model, path, inflation)
+    given = list[int]()
     for i, step in enumerate(steps):
         own = problem.features.columns(step.feature)
         if len(own) > 1 or not (counted := counter.filled_test(given, own[0])):
@@ -52,10 +54,8 @@ def scored_steps(model: Path, path: list[Step], counter: Counter, inflation: Arr
         steps[i] = step = replace(step, score=min(step.score, left))
         left -= step.score
         if i and step.is_half and (first := steps[i - 1]).feature == step.partner:
-            test, score = (
-                max(first, step, key=lambda own: own.statistic),
-                (first.score + step.score) / 2,
-            )
+            test = max(first, step, key=lambda own: own.statistic)
+            score = (first.score + step.score) / 2
             steps[i - 1 : i + 1] = (
                 replace(own.tested(test.statistic, test.dof), score=score) for own in (first, step)
             )
@@ -79,6 +79,7 @@ def put_working_tests(model: Path, tests: Tests) -> None:
     working, (_, layout, prices) = model.working, model.working.packed
     at = np.flatnonzero((model.last[:, forward.N_NEW] == 1) & (layout[:, forward.SECOND] < 0))
     at = at[np.argsort(model.last[at, forward.EVIDENCE], kind="stable")]
-    found, features = as_tests(working, model.last[at]), working.features[layout[at, forward.FIRST]]
+    found = as_tests(working, model.last[at])
+    features = working.features[layout[at, forward.FIRST]]
     pvalues = np.minimum(found.pvalue * np.exp(prices[at, forward.COST] / 2), 1)
     tests.put(features, found.score, found.statistic, found.dof, pvalues)

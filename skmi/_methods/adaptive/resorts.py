@@ -56,7 +56,9 @@ def jointly(
     model: Path, relations: Relations, inflation: Array, free: Array, bar: float
 ) -> list[Resort]:
     """Where picks interact, a column's effect may depend on several of them at once."""
-    problem, design, (trends, products) = model.working.problem, Design(), _context(model)
+    problem = model.working.problem
+    design = Design()
+    trends, products = _context(model)
     if not products:
         return []
     # Without the cubic terms, a copy of a pick would stand in for them and hide the rest.
@@ -69,7 +71,8 @@ def jointly(
         return []
     context = CONSTANT, *trends, *products
     screen = measure_probes(problem, residuals, [Probe(range(1), 0, context)], inflation)
-    evidence, found = problem.features.greatest(screen.evidence[:, 0]) - cost_of(JOINT_SHARE), []
+    evidence = problem.features.greatest(screen.evidence[:, 0]) - cost_of(JOINT_SHARE)
+    found = []
     for f in best_of(np.where(free, evidence, -np.inf), 2, bar).tolist():
         j = max(problem.features.columns(f), key=lambda j: screen.evidence[j, 0])
         form = Form([(j, problem.bases.contrasts(j, 1)[0], -1, 0)], JOINT_SHARE)

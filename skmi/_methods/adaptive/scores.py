@@ -52,12 +52,10 @@ class Discriminant:
 
 def class_means(path: Path, target: Classes) -> tuple[Design, Array, Array]:
     """A design that ends with the class; the components in it; and their means by class."""
-    working, rows, basis, n = (
-        path.working,
-        path.rows(),
-        path.components[1],
-        path.working.problem.schema.n,
-    )
+    working = path.working
+    rows = path.rows()
+    basis = path.components[1]
+    n = path.working.problem.schema.n
     design = Design()
     working.add_functions(design, [*path.functions, (-1, 0, -1, 0)])
     if working.outputs and working.design.whitener is None:
@@ -143,9 +141,12 @@ def _luck(
     model: Discriminant, target: Classes, tile: Array, weights: Array | None, stops: list[int]
 ) -> Array:
     """By pick, the share by which a sample overstates the drop in the squared error."""
-    basis, roots, functions = model.plain_basis, np.sqrt(target.shares), tile[:-1]
+    basis = model.plain_basis
+    roots = np.sqrt(target.shares)
+    functions = tile[:-1]
     weighted = functions if weights is None else functions * weights.astype(np.float32)
-    gram, by_class = cross_products(weighted, functions), np.zeros((len(functions), target.n_keys))
+    gram = cross_products(weighted, functions)
+    by_class = np.zeros((len(functions), target.n_keys))
     sum_by_level(weighted, tile[-1].astype(np.int32), by_class)
     loadings, total = model.plain_means * roots, gram[-1, -1]
     sums = times(basis, by_class) / roots / total, times(times(basis, gram), basis.T) / total
@@ -160,18 +161,15 @@ def class_gains(path: Path, target: Classes, estimates: Array, dof: Array) -> Ar
     n, stops = problem.schema.n, [pick.stop for pick in path.picks]
     size = min(max(_SAMPLE_VALUES // target.n_keys, 1000), ALL_ROWS_UP_TO)
     tile, weights = model.design.sample(problem.table, size)
-    losses, share = (
-        prefix_losses(model, target, tile, weights, stops),
-        tile.shape[1] / problem.schema.sampling.n_rows,
-    )
+    losses = prefix_losses(model, target, tile, weights, stops)
+    share = tile.shape[1] / problem.schema.sampling.n_rows
     # A sample cannot tell a small gain from its own noise, and there the formula is exact.
-    drops, error = -np.diff(losses), np.sqrt(2 * estimates * max(1 / share - 1, 0) / n)
+    drops = -np.diff(losses)
+    error = np.sqrt(2 * estimates * max(1 / share - 1, 0) / n)
     if share < 1 and path.working.design.whitener is None:
         # The squared error is known for all the rows, and a sample errs alike in both.
-        drops, error = (
-            drops - estimates * _luck(model, target, tile, weights, stops),
-            error * _LUCK_LEFT,
-        )
+        drops = drops - estimates * _luck(model, target, tile, weights, stops)
+        error = error * _LUCK_LEFT
     gains = np.clip(estimates, drops - 2 * error, drops + 2 * error) - dof / (2 * n)
     # Pinsker's inequality: no gain is less than the drop in the squared error.
     squared = np.add.reduceat(

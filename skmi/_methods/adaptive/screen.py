@@ -80,10 +80,8 @@ def _lanes(
 ) -> tuple[list[Array], Array]:
     """The values of each pass, and every lane's sum and weighted sum of squares."""
     first, *later = residuals.by_lag(block)
-    values, passes = (
-        sum(later, first),
-        [aligned_empty(block.n_rows, LANES) for _ in range(factors.size // LANES)],
-    )
+    values = sum(later, first)
+    passes = [aligned_empty(block.n_rows, LANES) for _ in range(factors.size // LANES)]
     inverses = (
         np.ones(block.n_rows, np.float32)
         if block.weights is None
@@ -91,7 +89,8 @@ def _lanes(
     )
 
     def fill(block: Block, rows: slice) -> Array:
-        tile, sums = factors.plain_tile(block, rows), np.zeros((len(passes), 2, LANES))
+        tile = factors.plain_tile(block, rows)
+        sums = np.zeros((len(passes), 2, LANES))
         tile[: len(sources)] *= values[sources, rows]
         tile[is_spread] = np.abs(tile[is_spread])
         for out, own, into in zip(passes, tile.reshape(len(passes), LANES, -1), sums, strict=True):
@@ -126,7 +125,9 @@ def measure_probes(
         return screen
     lanes = [(i, row, f) for i, own in enumerate(probes) for row in own.rows for f in own.factors]
     owners, sources, partners = np.array([(i, row, f[0]) for i, row, f in lanes], np.intp).T.copy()
-    factors, is_spread, ranks = Design(), np.flatnonzero(partners == SPREAD), np.bincount(owners)
+    factors = Design()
+    is_spread = np.flatnonzero(partners == SPREAD)
+    ranks = np.bincount(owners)
     factors.add_coded(bases, [f for _, _, f in lanes] + [CONSTANT] * (-len(lanes) % LANES))
 
     def summer(block: Block) -> Callable[[slice], tuple[Any, ...]]:

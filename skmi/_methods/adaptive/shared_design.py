@@ -19,8 +19,12 @@ class SharedDesign:
     """Each method gives the rows of some functions, and adds them to the design the first time."""
 
     def __init__(self, working: WorkingSet, unbinned: Unbinned) -> None:
-        self.working, self.unbinned, self.problem = working, unbinned, working.problem
-        self.design, self._rows, self._made = Design(), dict[Function, int](), dict[Any, Any]()
+        self.working = working
+        self.unbinned = unbinned
+        self.problem = working.problem
+        self.design = Design()
+        self._rows = dict[Function, int]()
+        self._made = dict[Any, Any]()
         self.n = min(self.problem.schema.n, self.problem.schema.sampling.n_rows)
 
     def _once(self, key: Any, make: Callable[[], Any]) -> Any:

@@ -73,10 +73,8 @@ class WorkingSet:
         return grown.holding([f for term in new.values() for f in term.functions])
 
     def holding(self, functions: Sequence[Function]) -> "WorkingSet":
-        new, design = (
-            [f for f in dict.fromkeys(functions) if f not in self.rows],
-            self.design.copy(),
-        )
+        new = [f for f in dict.fromkeys(functions) if f not in self.rows]
+        design = self.design.copy()
         if not new and self.gram.size:
             return self
         rows = dict(zip(new, self.add_functions(design, new).tolist(), strict=True))
@@ -130,7 +128,8 @@ class WorkingSet:
                 times(self.covariance[:, own], w.T) for own, w in zip(parts, whiteners, strict=True)
             ]
             ranks = [block.shape[1] for block in blocks]
-        starts, n_parts = starts_of([block.shape[1] for block in blocks]), len(blocks) - 1
+        starts = starts_of([block.shape[1] for block in blocks])
+        n_parts = len(blocks) - 1
         costs = cost_of(np.array([0.5, *[0.5 / n_parts] * n_parts] if n_parts else [1.0]))
         return np.hstack(blocks) * (1 - NOISE_FLOOR) ** 0.5, np.column_stack(
             [starts[:-1], starts[1:], ranks, costs]
@@ -141,12 +140,14 @@ class WorkingSet:
         """The terms' functions, layout and prices, as the kernel wants them."""
         members = self.places(f for term in self.terms for f in term.functions)
         sizes = np.array([len(term.functions) for term in self.terms], np.intp)
-        layout, prices = np.empty((len(sizes), 6), np.intp), np.ones((len(sizes), 4))
+        layout = np.empty((len(sizes), 6), np.intp)
+        prices = np.ones((len(sizes), 4))
         needs = np.array([(t.first, t.second) for t in self.terms], np.intp).reshape(-1, 2)
         layout[:, [forward.FIRST, forward.SECOND]] = np.where(
             needs < 0, -1, self.features.searchsorted(needs)
         )
-        layout[:, forward.START], layout[:, forward.SIZE] = starts_of(sizes)[:-1], sizes
+        layout[:, forward.START] = starts_of(sizes)[:-1]
+        layout[:, forward.SIZE] = sizes
         layout[:, forward.BLOCK] = starts_of(sizes**2)[:-1]
         layout[:, forward.IS_PAIR] = [term.is_pair for term in self.terms]
         prices[:, forward.COST] = [term.cost for term in self.terms]

@@ -136,7 +136,8 @@ class GaussianMethod:
                 f"one has {n_values:,}. Use method='adaptive'."
             )
         tests, decisive = self._tests(path, candidates) if path else (self.marginal, self.decisive)
-        needed, picked = level(0 if insist else len(path)), [step.feature for step in path]
+        needed = level(0 if insist else len(path))
+        picked = [step.feature for step in path]
         passes = candidates & (decisive <= needed) & (tests.dof > 0)
         merit = np.where(passes | (self._referee is None), tests.score, -decisive)
         for j in np.lexsort((-tests.score, -merit, tests.dof == 0, ~passes, ~candidates)).tolist():
@@ -187,11 +188,9 @@ class GaussianMethod:
         """With no numbers in play the test is the textbook's, and only live strata are counted."""
         if not (columns.size and self._varies.any()):
             return np.zeros((3, len(columns)))
-        live, tree, n_classes = (
-            np.unique(self._stratum[self._varies]),
-            self._tree,
-            self._class.max() + 1,
-        )
+        live = np.unique(self._stratum[self._varies])
+        tree = self._tree
+        n_classes = self._class.max() + 1
         keys = np.where(
             self._varies, (live.searchsorted(self._stratum) + 1) * n_classes + self._class, 0
         ).astype(np.int32)

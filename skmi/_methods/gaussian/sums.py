@@ -114,12 +114,11 @@ def cross_products(
 
     `places` gives each cell's row in the result, or -1 to leave it out.
     """
-    centred, cells = _centred(block, centres), places[tree.of(block).astype(np.intp)]
+    centred = _centred(block, centres)
+    cells = places[tree.of(block).astype(np.intp)]
     values = (cells >= 0) * (1.0 if block.weights is None else block.weights)
-    values, cells = (
-        values * (1.0 if factor is None else centred.column(factor)),
-        np.maximum(cells, 0),
-    )
+    values = values * (1.0 if factor is None else centred.column(factor))
+    cells = np.maximum(cells, 0)
     out = np.zeros((places.max() + 1, len(centres)))
     step = max(_ROWS_PER_TASK, 16 * len(out))
     for at, matrix in centred.pieces:
@@ -166,11 +165,9 @@ def level_moments(
 
     Cells that are not `live` are not split by level.
     """
-    variables, cells, n_cells = (
-        _variables(block, centres, columns),
-        tree.of(block).astype(np.intp),
-        len(tree),
-    )
+    variables = _variables(block, centres, columns)
+    cells = tree.of(block).astype(np.intp)
+    n_cells = len(tree)
     shape = (len(columns) + 1 - first, len(columns) + 1)
     found = []
     for places, (sizes, rows, codes, unstored) in _entries(block, candidates, live[cells]):
