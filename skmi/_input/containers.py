@@ -15,6 +15,8 @@ from .._tables.threads import ONE_THREAD, Threads
 from .raw import Labels, RawTable
 from .values import check_levels, read_levels, read_values, unsupported, with_gaps
 
+_SHORT_ROWS = 20_000  # shorter columns are quicker copied together than viewed singly
+
 
 def is_frame(X: Any) -> bool:
     return nw.dependencies.is_into_dataframe(X)
@@ -81,8 +83,7 @@ def read_table(X: Any, threads: Threads = ONE_THREAD) -> RawTable:
     elif nw.dependencies.is_pandas_dataframe(X):
         _read_pandas(X, raw, threads)
     elif is_frame(X):
-        columns = dict(enumerate(nw.from_native(X, eager_only=True).iter_columns()))
-        _read_columns(columns, _read_series, raw, threads)
+        _read_frame(nw.from_native(X, eager_only=True), raw, threads)
     elif X.dtype.kind in "iuf":
         raw.numbers.append((np.arange(raw.n_columns), X))
     else:
@@ -148,7 +149,7 @@ def _read_pandas(frame: Any, raw: RawTable, threads: Threads) -> None:
             raw.flags += positions if dtype.subtype.kind == "b" else []
             if fill := _fill_of(dtype):
                 raw.fills |= dict.fromkeys(positions, fill)
-        elif raw.n_rows < 20_000:  # short columns are quicker copied together than viewed singly
+        elif raw.n_rows < _SHORT_ROWS:
             part = frame if len(positions) == raw.n_columns else frame.iloc[:, positions]
             raw.numbers.append((np.array(positions), part.to_numpy()))
         else:
@@ -195,11 +196,33 @@ def _narrow(codes: Array, n_levels: int) -> Array:
     return codes.astype(np.min_scalar_type(-n_levels - 1))
 
 
+def _is_plain_integer(dtype: Any) -> bool:
+    return dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)
+
+
+def _read_frame(frame: nw.DataFrame[Any], raw: RawTable, threads: Threads) -> None:
+    by_dtype: dict[Any, list[int]] = {}
+    for j, dtype in enumerate(frame.schema.dtypes()):
+        by_dtype.setdefault(dtype, []).append(j)
+    is_read = np.zeros(raw.n_columns, bool)
+    for dtype, positions in by_dtype.items():
+        if raw.n_rows < _SHORT_ROWS and (dtype.is_float() or _is_plain_integer(dtype)):
+            values = frame[:, positions].to_numpy()
+            if dtype.is_float() or values.dtype.kind != "f":  # gaps would round large integers
+                raw.numbers.append((np.array(positions), values))
+                is_read[positions] = True
+    if others := np.flatnonzero(~is_read).tolist():
+        series = frame[:, others].iter_columns()
+        _read_columns(dict(zip(others, series, strict=True)), _read_series, raw, threads)
+
+
 def _read_series(series: nw.Series[Any], name: str) -> Array | Labels:
     dtype, native = series.dtype, series.to_native()
-    if dtype.is_float() or dtype == nw.Decimal:
-        return (series if dtype.is_float() else series.cast(nw.Float64)).to_numpy()
-    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
+    if dtype == nw.Decimal:
+        return series.cast(nw.Float64).to_numpy()
+    if dtype.is_float():  # polars fills gaps four times as fast as its to_numpy does
+        return (series.fill_null(np.nan) if series.null_count() else series).to_numpy()
+    if _is_plain_integer(dtype):
         if not series.null_count():
             return series.to_numpy()
         return with_gaps(series.fill_null(0).to_numpy(), series.is_null().to_numpy())

@@ -102,9 +102,15 @@ class RawTable:
         return pieces
 
     def take(self, rows: Array) -> "RawTable":
-        numbers = [(positions, values[rows]) for positions, values in self.numbers]
+        numbers = [(positions, _rows_of(values, rows)) for positions, values in self.numbers]
         labels = {j: column[rows] for j, column in self.labels.items()}
         return replace(self, n_rows=len(rows), numbers=numbers, labels=labels)
+
+
+def _rows_of(values: Any, rows: Array) -> Any:
+    """`take` is several times as fast as indexing, but copies a matrix in another order."""
+    is_by_row = isinstance(values, np.ndarray) and values.flags.c_contiguous
+    return values.take(rows, axis=0) if is_by_row else values[rows]
 
 
 def is_discrete(n_values: Any, is_whole: Any, n_rows: int) -> Any:
