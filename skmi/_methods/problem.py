@@ -10,7 +10,7 @@ from .._kernels.compile import Array
 from .._kernels.information import SQUARE, entropy_of
 from .._kernels.vectors import LANES
 from .._settings import CURVE_SHARE, RARE_LEVEL, SHAPE_SHARE, TREND_SHARE
-from .._statistics.algebra import principal_whitening, residualised, times
+from .._statistics.algebra import principal_directions, principal_whitening, residualised, times
 from .._statistics.bases import AS_CURVE, AS_TREND, CONSTANT, Bases, Function
 from .._statistics.chi2 import Tests, cost_of, evidence_of
 from .._statistics.dependent import test_by_units
@@ -95,14 +95,9 @@ class Problem:
     def directions(self, leading: Array | None) -> Array:
         assert isinstance(self.target, Classes)
         roots = np.sqrt(self.target.shares)
-        every = np.cos(
-            np.pi * np.outer(np.arange(1, LANES + 1), np.arange(len(roots)) + 0.5) / len(roots)
-        )
-        if leading is not None:
-            every = np.vstack([leading, 1e-4 * every])
-        every = every - np.outer(every @ roots, roots)
-        strengths, mixtures = np.linalg.eigh(times(every, every.T))
-        return times((mixtures[:, -LANES:] / np.sqrt(strengths[-LANES:])).T[::-1], every)
+        places = np.pi * (np.arange(len(roots)) + 0.5) / len(roots)
+        waves = np.cos(np.outer(np.arange(1, LANES + 1), places))
+        return principal_directions(waves[:0] if leading is None else leading, waves, roots)
 
     def question(
         self, design: Design, given: Array, candidates: list[Array] | int, views: list[Array]

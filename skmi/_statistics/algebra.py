@@ -13,6 +13,7 @@ from .._settings import NOVELTY
 
 _ROUNDING = 1e-5  # a ridge above the error of float32 products, for functions that overlap
 _NOTHING = 1e-30
+_POWER_STEPS = 6
 
 
 def times(left: Array, right: Array) -> Array:
@@ -117,6 +118,20 @@ def whitening(covariance: Array, least: float) -> Array:
     """
     basis = orthonormalised(covariance[::-1, ::-1], 0.0, least)[1][::-1, ::-1]
     return basis[basis.diagonal() > 0]
+
+
+def principal_directions(rows: Array, start: Array, avoided: Array) -> Array:
+    """As many orthonormal directions as `start` has, at right angles to the unit vector `avoided`,
+    which hold about as much of `rows` as any can. `rows` must have no singular value above 1.
+
+    By subspace iteration: LAPACK would wake BLAS's threads, which halves the next pass's speed.
+    """
+    found = start
+    for _ in range(_POWER_STEPS):
+        found = times(times(found, rows.T), rows) + _ROUNDING * found
+        found -= np.outer((found * avoided).sum(axis=1), avoided)
+        found = times(orthonormalised(times(found, found.T), 0.0)[1], found)
+    return found
 
 
 def principal_whitening(covariance: Array, least: float) -> Array:

@@ -167,10 +167,13 @@ class Design:
     def level_sums(
         self, table: Table, levels: Callable[[Block], Array], size: int, first: int = 0
     ) -> Array:
-        """(functions from `first` on, levels): weighted sums, with no filter."""
+        """(functions from `first` on, levels): weighted sums, with no filter.
+
+        A level's sums lie side by side, so that among many levels a row misses the cache seldom.
+        """
 
         def add(block: Block, span: slice) -> Array:
-            out = np.zeros((self.size - first, size))
+            out = np.zeros((self.size - first, size), order="F")
             for rows in slices(span.stop, self.step, span.start):
                 tile = self.plain_tile(block, rows)[first:]
                 if block.weights is not None:
@@ -178,12 +181,13 @@ class Design:
                 histogram.sum_by_level(tile, levels(block)[rows].astype(np.int32, copy=False), out)
             return out
 
-        return table.sum(Block.over_spans, add, self.size)
+        return table.sum(Block.over_spans, add, self.size, 4 * size)
 
     def absorb(self, table: Table, strata: Strata) -> None:
         """Take each stratum's means off every function. None can be added afterwards."""
-        means = self.level_sums(table, strata.of, len(strata)) / np.maximum(strata.counts, 1e-300)
-        self.absorbed.append((strata, as_float32(means)))
+        means = self.level_sums(table, strata.of, len(strata))
+        means /= np.maximum(strata.counts, 1e-300)
+        self.absorbed.append((strata, means.astype(np.float32)))
 
     def sample(self, table: Table, size: int) -> tuple[Array, Array | None]:
         """The plain functions on about `size` rows, or on all of a short table; and the weights."""

@@ -15,7 +15,7 @@ from .threads import ONE_THREAD, WORTH_A_THREAD, Threads, slices
 
 T = TypeVar("T")
 R = TypeVar("R")
-_MOST_SPANS, _SPAN_BITS = 16, 12  # beyond two, a span has at least 2**11 rows
+_MOST_SPANS, _SPAN_ROWS = 16, 2**11
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -57,12 +57,14 @@ class Block:
         values = self.numbers.column(j)
         return values if self.rows is None else values[self.rows]
 
-    def over_spans(self, function: Callable[["Block", slice], T], work: float) -> T:
+    def over_spans(self, function: Callable[["Block", slice], T], work: float, least: int = 0) -> T:
         """The sum of `function` over spans of rows, which take `work` nanoseconds a row.
 
-        The spans do not depend on the threads, and so neither does the sum.
+        Beyond two, spans have about the `least` rows or more. They do not depend on the threads,
+        and so neither does the sum.
         """
-        n_spans = min(2 ** max(self.n_rows.bit_length() - _SPAN_BITS, 1), _MOST_SPANS)
+        n_fitting = self.n_rows // max(least, _SPAN_ROWS)
+        n_spans = min(2 ** max(n_fitting.bit_length() - 1, 1), _MOST_SPANS)
         n_spans = n_spans if work * self.n_rows > WORTH_A_THREAD else 1
         spans = slices(self.n_rows, 16 * (self.n_rows // n_spans // 16 + 1))
         return add_up(self.threads.map(partial(function, self), spans, work * self.n_rows))
