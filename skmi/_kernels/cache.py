@@ -52,8 +52,9 @@ class KernelCache(FunctionCache):
         self._cache_file = _Files(self.cache_path, f"{function.__module__}.{function.__name__}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first loading numba's compiler, which takes longer than all the kernels."""
         with suppress(Exception):
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
