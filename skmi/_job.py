@@ -29,11 +29,8 @@ def _read_groups(groups: Mapping[Any, Any], names: list[Any]) -> dict[str, list[
                     f"feature_groups overlap: column {names[j]!r} is in both "
                     f"{owners[j]!r} and {name!r}."
                 )
-    if (
-        clashes := [name for j, name in enumerate(names) if name in found and j not in owners]
-        if found
-        else []
-    ):
+    clashes = [name for j, name in enumerate(names) if found and name in found and j not in owners]
+    if clashes:
         raise ValueError(f"feature_groups has the name {clashes[0]!r}, which is also a column's.")
     return found
 

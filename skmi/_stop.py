@@ -30,9 +30,8 @@ class StopRule:
     def significant(self, pvalues: Array, n_tested: int) -> Array:
         """Which of these simultaneous tests pass."""
         order = np.argsort(pvalues, kind="stable")
-        passes = (pvalues[order] <= self.level(np.arange(len(order)), n_tested)) & (
-            pvalues[order] < 1
-        )
+        levels = self.level(np.arange(len(order)), n_tested)
+        passes = (pvalues[order] <= levels) & (pvalues[order] < 1)
         if self.correction == "fdr":
             count = np.flatnonzero(passes).max(initial=-1) + 1
         else:

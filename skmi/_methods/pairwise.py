@@ -55,9 +55,8 @@ class PairwiseMethod:
 
         if narrow.any():
             width = int(sizes[columns[narrow]].max())
-            out[narrow] = count_tests(self._table, columns[narrow], cells, shape, width)[0] / (
-                2 * self.problem.schema.n
-            )
+            g = count_tests(self._table, columns[narrow], cells, shape, width)[0]
+            out[narrow] = g / (2 * self.problem.schema.n)
         for i in np.flatnonzero(~narrow):
             sets = [*given, columns[i]], [*given, other], [*given, columns[i], other], list(given)
             a, b, both, neither = (entropy_of(stratify(self._table, own).counts) for own in sets)

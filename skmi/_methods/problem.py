@@ -152,9 +152,8 @@ def _retest_by_units(problem: Problem) -> None:
                 views.append(found)
     every = np.array(views)
     statistic, dof, pvalue, evidence, form, _ = every[every[:, 3].argmax(axis=0), :, columns].T
-    has_levels = (alone.form == AS_EXACT_LEVELS) & (
-        (alone.evidence > 0) | ~problem.schema.ordered[columns]
-    )
+    shows_levels = (alone.evidence > 0) | ~problem.schema.ordered[columns]
+    has_levels = (alone.form == AS_EXACT_LEVELS) & shows_levels
     alone.tests.put(columns, alone.tests.score, statistic, dof, pvalue)
     alone.evidence = evidence
     alone.form = form.astype(np.intp)

@@ -84,12 +84,9 @@ class Bases:
         if form == AS_LEVELS or not self.schema.ordered[column]:
             rows = (N_SMOOTH + np.flatnonzero(self.counts[column])[1:]).tolist()
         else:
-            first = [TREND, GAP] if self.counts[column, -1] else [TREND]
-            rows = (
-                first
-                if form == AS_TREND
-                else [*first, SQUARE, CUBE][: self.form_dof[form, column] or 2]
-            )
+            rows = [TREND, GAP] if self.counts[column, -1] else [TREND]
+            if form != AS_TREND:
+                rows = [*rows, SQUARE, CUBE][: self.form_dof[form, column] or 2]
         return tuple((column, row, -1, 0) for row in rows)
 
     def contrasts(self, column: int, most: int) -> list[int]:

@@ -35,9 +35,8 @@ def common_g(counts: Array) -> Array:
     """Two rows: G and df for one association that all the strata share, by proportional fitting."""
     counts = counts.astype(float)
     by_class, by_code = counts.sum(axis=3, keepdims=True), counts.sum(axis=2, keepdims=True)
-    varies = (np.count_nonzero(by_class, axis=2, keepdims=True) > 1) & (
-        np.count_nonzero(by_code, axis=3, keepdims=True) > 1
-    )
+    n_classes = np.count_nonzero(by_class, axis=2, keepdims=True)
+    varies = (n_classes > 1) & (np.count_nonzero(by_code, axis=3, keepdims=True) > 1)
     counts, sizes = counts * varies, by_class.sum(axis=2, keepdims=True) * varies
     margins = {axis: counts.sum(axis=axis, keepdims=True) for axis in (1, 2, 3)}
     fitted = expected = margins[2] * margins[3] / np.maximum(sizes, 1e-300)

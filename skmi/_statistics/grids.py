@@ -52,6 +52,31 @@ def _gaussian_bound(squares: Array, dof: Array, n: float) -> Array:
     return -np.log(np.maximum(left, 1e-6)) / 2 * (n - 1 - dof >= 1)
 
 
+def _normal_bound(moments: Array, ranked: Array, dispersion: Any, n: float, clear: float) -> Array:
+    """What either side tells about the other's normal scores, by its codes or by its own scores."""
+    between, spread, product, n_codes = moments.T
+    free = (n_codes - 1) * dispersion
+    by_levels = _gaussian_bound(between, free, n) * (~ranked | (evidence_of(between, free) > clear))
+    explained = product**2 / np.maximum(spread, 1e-300)
+    by_trend = _gaussian_bound(explained, dispersion * np.ones_like(free), n) * ranked
+    return (np.maximum(by_levels, by_trend) * ranked[::-1]).max(axis=0)
+
+
+def _grid_statistics(
+    tables: list[Array], x_ranked: Array, y_ranked: bool, cuts: Array
+) -> tuple[Array, Array, Array]:
+    """(statistics, grids, columns) for the grids that occur; whether each grid is the finest on a
+    ranked side; and the moments of the normal scores."""
+    counts, squares = (np.ascontiguousarray(tables[i], float) for i in (0, -1))
+    out = np.zeros((len(counts), len(cuts), len(cuts), 7))
+    moments, scratch = np.empty((len(counts), 2, 4)), grids.scratch_for(counts, cuts)
+    grids.measure_grids(counts, squares, x_ranked, y_ranked, cuts, scratch, out, moments)
+    occurs = np.count_nonzero(out[..., grids.DOF], axis=0) > 0
+    occurs[-1, -1] = True
+    is_finest_y, is_finest_x = np.argwhere(occurs).T[:, :, None] == len(cuts) - 1
+    return out[:, occurs].T, (is_finest_y & y_ranked) | (is_finest_x & x_ranked), moments
+
+
 def measure_grids(
     schema: Schema,
     tables: list[Array],
@@ -64,64 +89,29 @@ def measure_grids(
 
     A bound of many degrees of freedom counts only with `clear` evidence.
     """
-    counts, squares = (np.ascontiguousarray(tables[i], float) for i in (0, -1))
-    n, cuts, each = schema.n, _cuts(sizes), np.arange(len(counts))
-    out = np.zeros((len(counts), len(cuts), len(cuts), 7))
-    moments = np.empty((len(counts), 2, 4))
-    grids.measure_grids(
-        counts,
-        squares,
-        x_ranked,
-        bool(y_ranked),
-        cuts,
-        grids.scratch_for(counts, cuts),
-        out,
-        moments,
-    )
-    used = np.flatnonzero(
-        out[..., grids.DOF].any(axis=0).ravel() | (np.arange(len(cuts) ** 2) == len(cuts) ** 2 - 1)
-    )
-    dof, pearson, trace, trace_of_square, occupied, g, chance = out.reshape(len(out), -1, 7)[
-        :, used
-    ].T
+    n, each = schema.n, np.arange(len(x_ranked))
+    found, is_finest, moments = _grid_statistics(tables, x_ranked, bool(y_ranked), _cuts(sizes))
+    dof, pearson, trace, trace_of_square, occupied, g, chance = found
     dispersion: Any = 1.0
     if schema.sampling.is_weighted:  # light rows in a rare class vary less than their count says
         coarsest = (dof > 0).argmax(axis=0), each
         dispersion = np.clip(trace[coarsest] / np.maximum(dof[coarsest], 1), 1e-9, 1)
-    best = (
-        best_form(*moment_matched(pearson, dof, trace, trace_of_square, dispersion), 0.0)[1],
-        each,
-    )
+    matched = moment_matched(pearson, dof, trace, trace_of_square, dispersion)
+    best = best_form(*matched, 0.0)[1], each
+    test = np.array([own[best] for own in (pearson, dof, trace, trace_of_square)])
 
     is_counted = ~x_ranked & (not y_ranked)
-    is_sound = (evidence_of(g / dispersion, np.maximum(dof, chance)) > clear) & (
-        n >= _ROWS_PER_CELL * occupied
-    )
-    by_grid = (g - dispersion * np.maximum(chance, 0)) / (2 * n) * (is_counted | is_sound)
-    is_finest = ((used // len(cuts) == len(cuts) - 1) & y_ranked)[:, None] | (
-        used % len(cuts) == len(cuts) - 1
-    )[:, None] & x_ranked
+    is_clear = evidence_of(g / dispersion, np.maximum(dof, chance)) > clear
+    is_sound = is_counted | (is_clear & (n >= _ROWS_PER_CELL * occupied))
+    by_grid = (g - dispersion * np.maximum(chance, 0)) / (2 * n) * is_sound
     counted = by_grid.max(axis=0, initial=0)
-    coarser = (by_grid * ~is_finest).max(axis=0, initial=0)
+    ranked = np.array([np.full(len(each), y_ranked), x_ranked])
+    normal = _normal_bound(moments, ranked, dispersion, n, clear)
 
-    between, spread, product, n_codes = moments.T
-    ranked = np.array([np.full(len(counts), y_ranked), x_ranked])
-    free = (n_codes - 1) * dispersion
-    by_levels = _gaussian_bound(between, free, n) * (~ranked | (evidence_of(between, free) > clear))
-    by_trend = (
-        _gaussian_bound(product**2 / np.maximum(spread, 1e-300), dispersion * np.ones_like(free), n)
-        * ranked
-    )
-    normal = (np.maximum(by_levels, by_trend) * ranked[::-1]).max(axis=0)
+    is_rising = counted - (by_grid * ~is_finest).max(axis=0, initial=0) > WORTH_FINE_GRIDS
     has_room = n >= 2 * _ROWS_PER_CELL * occupied[-1]
-    wants_finer = ((counted - coarser > WORTH_FINE_GRIDS) & has_room & ~is_counted) | (
-        normal > _BINNING_SHOWS
-    )
-    return Grids(
-        np.maximum(counted, normal),
-        wants_finer,
-        np.array([own[best] for own in (pearson, dof, trace, trace_of_square)]),
-    )
+    wants_finer = (is_rising & has_room & ~is_counted) | (normal > _BINNING_SHOWS)
+    return Grids(np.maximum(counted, normal), wants_finer, test)
 
 
 def both_weights(block: Block) -> list[Array | None]:

@@ -54,11 +54,9 @@ def _form_tests(
     for sums, variances, rank, share in target.moments(tables):
         out = np.zeros((3, 3, len(counts)))
         forms.project_outputs(sums, variances, smooth, counts, out)
-        floor = (
-            variances.sum(axis=(1, 2)) / schema.n / max(rank, 1)
-            if schema.sampling.is_weighted
-            else 1.0
-        )
+        floor = 1.0
+        if schema.sampling.is_weighted:
+            floor = variances.sum(axis=(1, 2)) / schema.n / max(rank, 1)
         own = np.empty((6, *dof.shape))
         own[0] = wilks_g(out[0] / schema.n, schema.n - 1, dof, rank)
         own[1] = dof * rank
@@ -84,46 +82,39 @@ def _measure(
     statistic, nominal, trace, trace_of_square, floor, costs = tests
     matched, effective = moment_matched(statistic, nominal, trace, trace_of_square, floor)
     shown = matched / np.maximum(effective, 1e-300) * nominal
-    textbook = np.zeros(dof.shape[1], bool)
-    counted = np.flatnonzero(~ranked & schema.discrete[j] & (not target.follows_model))
-    if counted.size:
+
+    # Where a table of two discrete columns is well filled, the textbook's G-test takes over.
+    is_counted = ~ranked & schema.discrete[j] & (not target.follows_model)
+    is_textbook = np.zeros(len(ranked), bool)
+    if (counted := np.flatnonzero(is_counted)).size:
         g, g_dof, excess = stratified_g(tables[0][counted, None])
         out[_INFORMATION, counted] = g / (2 * schema.n)
-        filled = (
-            is_well_filled(g_dof, excess)
-            & schema.sampling.counts_are_rows
-            & (not target.is_quantity)
-        )
-        at = counted[filled]
-        last = 2 - (dof[::-1] > 0).argmax(axis=0)[counted[filled]]
-        shown[last, at], matched[last, at] = g[filled], williams_corrected(g, g_dof, excess)[filled]
-        nominal[last, at] = effective[last, at] = g_dof[filled]
-        out[_SCORE, at] = np.maximum(g - g_dof, 0)[filled] / (2 * schema.n)
-        textbook[at] = True
+        applies = schema.sampling.counts_are_rows and not target.is_quantity
+        filled = is_well_filled(g_dof, excess) & applies
+        at, g, g_dof, excess = (own[filled] for own in (counted, g, g_dof, excess))
+        richest = 2 - (dof[::-1, at] > 0).argmax(axis=0), at
+        shown[richest], matched[richest] = g, williams_corrected(g, g_dof, excess)
+        nominal[richest] = effective[richest] = g_dof
+        out[_SCORE, at] = np.maximum(g - g_dof, 0) / (2 * schema.n)
+        is_textbook[at] = True
         costs[:, at] *= np.count_nonzero(dof[:, at], axis=0) > 1  # the only test needs no share
+
     out[_EVIDENCE], form, enough = best_form(matched, effective, costs)
     best = form, np.arange(len(form))
     shares = np.exp(-costs[best] / 2)
     out[_STATISTIC], out[_DOF] = shown[best], nominal[best]
-    out[_PVALUE] = out[_DECISIVE] = np.minimum(
-        chi2_pvalue(matched[best], effective[best]) / shares, 1
-    )
-    if (
-        at := np.flatnonzero(
-            textbook & (shown[best] > matched[best]) & (effective[best] == nominal[best])
-        )
-    ).size:
-        out[_PVALUE, at] = np.minimum(
-            chi2_pvalue(out[_STATISTIC, at], out[_DOF, at]) / shares[at], 1
-        )
-    out[_FORM] = np.where(
-        enough <= AS_LEVELS, enough, AS_SHAPE if target.is_quantity else AS_LEVELS
-    )
+    pvalues = chi2_pvalue(matched[best], effective[best])
+    out[_DECISIVE] = np.minimum(pvalues / shares, 1)
+    at = is_textbook & (shown[best] > matched[best]) & (effective[best] == nominal[best])
+    if at.any():
+        pvalues[at] = chi2_pvalue(out[_STATISTIC, at], out[_DOF, at])
+    out[_PVALUE] = np.minimum(pvalues / shares, 1)
+    by_grid = AS_SHAPE if target.is_quantity else AS_LEVELS
+    out[_FORM] = np.where(enough <= AS_LEVELS, enough, by_grid)
     simplest = (dof > 0).argmax(axis=0), best[1]
     out[_INFLATION] = np.maximum(trace[simplest] / np.maximum(nominal[simplest], 1), floor[0])
     if target.follows_model:
         out[_SCORE] = np.maximum(out[_STATISTIC] - out[_DOF], 0) * out[_INFLATION] / (2 * schema.n)
-    is_counted = np.isin(best[1], counted) if counted.size else False
     out[_INFORMATION] = np.where(is_counted, out[_INFORMATION], out[_SCORE])
     return out
 
@@ -220,10 +211,5 @@ def measure_columns(table: Table, bases: Bases, target: Target) -> Marginal:
         found[_EVIDENCE] -= cost_of(1 / len(parts))
     found[_SCORE] = np.minimum(found[_SCORE], found[_INFORMATION])
     inflation = found[_INFLATION] if table.schema.sampling.is_weighted else np.ones(len(columns))
-    described = (
-        found[_INFORMATION],
-        found[_DECISIVE],
-        found[_EVIDENCE],
-        found[_FORM].astype(np.intp),
-    )
-    return Marginal(Tests(*found[:4]), *described, inflation)
+    evidence = found[_INFORMATION], found[_DECISIVE], found[_EVIDENCE]
+    return Marginal(Tests(*found[:4]), *evidence, found[_FORM].astype(np.intp), inflation)

@@ -96,21 +96,15 @@ def _tile_sums(a: Array, b: Array, block: Block, rows: slice, n_units: int) -> t
     if shares is not None:
         floors[:] = [np.einsum("ki,ki,i->", x, x, shares * block.weights[rows]) for x in (a, b)]  # type: ignore[index]
     if block.units is None and len(a) * len(b) > _FULL_VARIANCE:
-        return (
-            cross_products(a, b),
-            cross_products(a * a, b * b if shares is None else b * b * shares),
-            floors,
-        )
+        variance = cross_products(a * a, b * b if shares is None else b * b * shares)
+        return cross_products(a, b), variance, floors
     each = (a[:, None] * b).reshape(-1, a.shape[1])
     if block.units is None:
-        return (
-            cross_products(a, b),
-            cross_products(each, each if shares is None else each * shares),
-            floors,
-        )
-    by_unit = np.zeros((len(each), n_units))
-    histogram.sum_by_level(each, block.units[rows], by_unit)
-    return cross_products(a, b), by_unit, floors
+        variance = cross_products(each, each if shares is None else each * shares)
+    else:
+        variance = np.zeros((len(each), n_units))
+        histogram.sum_by_level(each, block.units[rows], variance)
+    return cross_products(a, b), variance, floors
 
 
 def _verdict(
@@ -188,12 +182,10 @@ def _level_sums(
         sums = np.zeros((2, len(values), size))
         histogram.sum_by_level(values, levels, sums[0])
         histogram.sum_by_level(values**2 if shares is None else values**2 * shares, levels, sums[1])
-        keys = (
-            None
-            if block.units is None
-            else levels * np.intp(schema.sampling.n_units) + block.units[rows]
-        )
-        by_unit = 0 if keys is None else KeyedSums.of(keys, values.T)
+        by_unit: Any = 0
+        if block.units is not None:
+            keys = levels * np.intp(schema.sampling.n_units) + block.units[rows]
+            by_unit = KeyedSums.of(keys, values.T)
         return sums, np.bincount(levels, weights, size), by_unit
 
     step = max(_step(design, ends[-1]), 4 * size)
@@ -234,9 +226,8 @@ def answer(table: Table, design: Design, questions: list[Question]) -> list[list
     sums: dict[int | None, Any] = {None: iter(_pair_sums(table, design, dense) if dense else ())}
     for j in {question.levels for question in questions if question.levels is not None}:
         pairs = (product(own.candidates, own.views) for q, own in asked if q.levels == j)
-        sums[j] = iter(
-            _level_sums(table, design, j, [max(pair, key=len) for pair in chain(*pairs)])
-        )
+        listed = [max(pair, key=len) for pair in chain(*pairs)]
+        sums[j] = iter(_level_sums(table, design, j, listed))
 
     def verdict(question: Question, sides: _Sides, allowance: float) -> Verdict:
         if question.levels is not None:

@@ -66,9 +66,8 @@ class Unbinned:
         )
 
     def prepare(self, columns: Sequence[int]) -> None:
-        if not (
-            new := [j for j in columns if j not in self._lines and self._table.schema.ordered[j]]
-        ):
+        new = [j for j in columns if j not in self._lines and self._table.schema.ordered[j]]
+        if not new:
             return
         sample, weights = sample_values(self._table, new, SAMPLE_ROWS)
         for j, values in zip(new, sample, strict=True):

@@ -68,9 +68,8 @@ class Counter:
         self, given: Sequence[int], columns: Array, test: Callable[[Array], Array], least: float = 0
     ) -> Array | None:
         """None if the columns cannot be counted. Strata under `least` rows are left out."""
-        if not (
-            self.is_countable[[*given, *columns]].all() and (strata := self._strata(tuple(given)))
-        ):
+        strata = self.is_countable[[*given, *columns]].all() and self._strata(tuple(given))
+        if not strata:
             return None
         problem, is_kept = self._problem, strata.counts >= least
         places = np.where(is_kept, is_kept.cumsum(), 0)
@@ -94,8 +93,5 @@ class Counter:
         """Corrected G, its df, and p-values that allow for the test's share of alpha."""
         if (found := self.tests(given, columns, _best_count_test, _SMALLEST_STRATUM)) is None:
             return None
-        return (
-            found[0],
-            found[1],
-            found[2] / np.where(self.suffices(given, columns), 1, COUNT_SHARE),
-        )
+        g, dof, pvalues = found
+        return g, dof, pvalues / np.where(self.suffices(given, columns), 1, COUNT_SHARE)

@@ -68,7 +68,7 @@ def seeded(knowledge: Knowledge, request: Request) -> Knowledge:
     new = sorted({*request.forced, *map(int, best)} - set(working.features.tolist()))
     columns = np.array(problem.features.columns(*new), np.intp)
     forms = problem.alone.form[columns]
-    terms = [term for f in new for term in first_terms(problem, f)]
+    terms = first_terms(problem, new)
     working = working.extended(
         terms + level_terms(problem, columns, forms, problem.alone.evidence[columns])
     )
@@ -116,16 +116,13 @@ def _widened(knowledge: Knowledge, path: Path, request: Request, n_sure: int) ->
     if n_sure + 2 <= request.most and not knowledge.has_seen_pairs:
         pairs = pair_terms(path, screen, free, knowledge.promise, request.bar)
         knowledge = replace(knowledge, has_seen_pairs=True)
-    bar = (
-        request.bar
-        if len(path.features) < request.most or not path.picks
-        else min(pick.evidence for pick in path.picks[-3:])
-    )
+    bar = request.bar
+    if path.picks and len(path.features) >= request.most:  # a newcomer must displace a pick
+        bar = min(pick.evidence for pick in path.picks[-3:])
     if knowledge.n_rounds < INTERACTION_ROUNDS:
         # While the path still has room for them, strong main effects go first.
-        waiting = (
-            screen.evidence[free, 0].max(initial=0) * WAITING_SHARE * (n_sure < len(path.features))
-        )
+        has_room = n_sure < len(path.features)
+        waiting = screen.evidence[free, 0].max(initial=0) * WAITING_SHARE * has_room
         pairs += interaction_proposals(path, screen, free, max(bar, request.bar), waiting)
     working = widened(path, screen, free, (bar, request.bar), pairs)
     return replace(knowledge, working=working, n_rounds=knowledge.n_rounds + 1)

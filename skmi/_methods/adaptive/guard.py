@@ -171,10 +171,7 @@ class _Guard:
         elif posed.aspect is Aspect.SHAPE:
             deviation = max(left[1, 1] / sample.gram[0, 0], 1e-12) ** 0.5
             (row,) = design.add_combination(residuals[1:2] / deviation)
-            self.views += (
-                design.add_hats(row, _SPREAD_KNOTS),
-                design.add_hats(row, _SLICE_KNOTS),
-            )
+            self.views += [design.add_hats(row, knots) for knots in (_SPREAD_KNOTS, _SLICE_KNOTS)]
 
     def _add_main_effects(self) -> None:
         """The nearer a number is, the more functions it gets."""
@@ -240,9 +237,8 @@ def pose_questions(
     every = [CONSTANT, *(f for h in hypotheses for f in h.model + h.forms[0].functions)]
     problem = working.problem
     shared = SharedDesign(working.holding(every), unbinned)
-    if guarded := [
-        j for h in hypotheses if h.neighbours for j in h.neighbours + h.around + h.columns
-    ]:
+    guarded = [j for h in hypotheses if h.neighbours for j in h.neighbours + h.around + h.columns]
+    if guarded:
         unbinned.prepare([*dict.fromkeys(guarded), *problem.target.columns])
     shared.coded(every)
     guards = [_Guard(shared, hypothesis) for hypothesis in hypotheses]

@@ -145,9 +145,8 @@ class Relations:
             if not pick.term.is_pair and candidate[0][2] != PROFILE:
                 trend = main_term(self._problem, pick.features[0], AS_TREND)
                 simplest = Form(list(trend.functions), share * np.exp(-trend.cost / 2))
-                forms = [form for form in forms if form.functions != simplest.functions] + [
-                    simplest
-                ]
+                forms = [form for form in forms if form.functions != simplest.functions]
+                forms.append(simplest)
             model = list(dict.fromkeys(path.functions[: pick.start] + others))
             posed = Hypothesis(own, forms, given, model, self.between(own, given), pick.view)
             is_weak = pick.evidence < strong

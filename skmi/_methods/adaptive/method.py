@@ -1,6 +1,7 @@
 """The adaptive method's side of the greedy search."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -24,15 +25,6 @@ def _features(path: Sequence[Step]) -> list[int]:
     return [step.feature for step in path]
 
 
-def _n_telling(problem: Problem) -> Array:
-    """Per feature, a bound on its G against one output: the rows off its commonest value."""
-    schema, p = problem.schema, problem.schema.n_features
-    is_bounded = problem.target.rank == 1 and schema.sampling.counts_are_rows
-    rows = schema.n - problem.bases.counts[:p].max(axis=1)
-    bounds = np.where(is_bounded & ~schema.has_many_levels[:p], rows, np.inf)
-    return np.bincount(problem.features.owners, bounds)
-
-
 def _steps(pick: Pick, verdict: Verdict | None = None) -> list[Step]:
     """Two for a pair."""
     term = pick.term
@@ -48,10 +40,20 @@ class AdaptiveMethod:
         self.mutual_info = problem.alone.mutual_info[firsts]
         self.decisive = problem.alone.decisive[firsts]
         self.is_categorical = ~problem.schema.ordered[: problem.schema.n_features]
-        self.knowledge, self._n_telling = Knowledge.of(problem), _n_telling(problem)
+        self.knowledge = Knowledge.of(problem)
         self.tester, self.relations = Tester(problem), Relations(problem)
         self._model: Path | None = None
         self._rejected: dict[int, tuple[int, Verdict]] = {}  # by feature: after how many picks
+
+    @cached_property
+    def _n_telling(self) -> Array:
+        """Per feature, a bound on its G against one output: the rows off its commonest value."""
+        problem = self.problem
+        schema, p = problem.schema, problem.schema.n_features
+        is_bounded = problem.target.rank == 1 and schema.sampling.counts_are_rows
+        rows = schema.n - problem.bases.counts[:p].max(axis=1)
+        bounds = np.where(is_bounded & ~schema.has_many_levels[:p], rows, np.inf)
+        return np.bincount(problem.features.owners, bounds)
 
     def model(self, features: list[int]) -> Path:
         """The path that is forced to take these features."""

@@ -130,55 +130,40 @@ class Path:
         return Residuals(design, coefficients)
 
 
-def search(working: WorkingSet, request: Request, promise: Array, inflation: Array) -> Path:
-    """`promise` is the evidence that each feature showed before, and `inflation` divides its G."""
-    (members, layout, prices), (cross, views), own = working.packed, working.views, working.features
-    prices = prices.copy()
-    prices[:, forward.INFLATION] = np.append(inflation[own], 0)[layout[:, :2]].max(
-        axis=1, initial=1e-9
-    )
-    places = {feature: i for i, feature in enumerate(own.tolist())}
-    forced = np.array([places[f] for f in request.forced if f in places], np.intp)
-    n_skipped, n = len(request.forced) - len(forced), working.problem.schema.n
-    limits = request.least - n_skipped, request.most - n_skipped
-    settings = (
-        n,
-        NOVELTY,
-        request.bar - NEAR_MISS * (request.least < request.most),
-        PRIOR_TRUST,
-        REFINING_BAR,
-        WORTH_A_FUNCTION,
-        float(FUNCTIONS_PER_PICK),
-    )
-    taken, last = np.zeros((2, len(layout), 7))
-    shown = np.where(request.allowed[own], promise[own], np.nan)
-    cross = cross.T.copy()
-    arrays = working.covariance, cross, views, members, layout, prices, shown, forced
-    length = forward.forward_search(
-        *arrays, limits, settings, forward.scratch_for(cross, layout, len(own)), taken, last
-    )
-
-    picks: list[Pick] = []
-    functions: dict[Function, None] = {}
-    known, tests = {-1}, as_tests(working, taken[:length])
-    for row, statistic, dof in zip(
-        taken.tolist(), tests.statistic.tolist(), tests.dof.tolist(), strict=False
-    ):
+def _path_of(working: WorkingSet, taken: Array, last: Array) -> Path:
+    """Each term that brings a new feature is a pick, and the others refine the pick before them."""
+    picks, functions, known = list[Pick](), dict[Function, None](), {-1}
+    tests = as_tests(working, taken)
+    for row, statistic, dof in zip(taken.tolist(), tests.statistic, tests.dof, strict=True):
         term, start = working.terms[int(row[forward.TERM])], len(functions)
         functions |= dict.fromkeys(term.functions)
         if new := tuple(f for f in (term.first, term.second) if f not in known):
             known.update(new)
+            view, evidence = int(row[forward.VIEW]), row[forward.EVIDENCE]
             picks.append(
-                Pick(
-                    new,
-                    term,
-                    int(row[forward.VIEW]),
-                    row[forward.EVIDENCE],
-                    statistic,
-                    dof,
-                    start,
-                    0,
-                )
+                Pick(new, term, view, evidence, float(statistic), float(dof), start, start)
             )
         picks[-1] = picks[-1]._replace(stop=len(functions))
     return Path(working, picks, list(functions), last)
+
+
+def search(working: WorkingSet, request: Request, promise: Array, inflation: Array) -> Path:
+    """`promise` is the evidence that each feature showed before, and `inflation` divides its G."""
+    (members, layout, prices), (cross, views), own = working.packed, working.views, working.features
+    prices, cross = prices.copy(), cross.T.copy()
+    by_side = np.append(inflation[own], 0)[layout[:, [forward.FIRST, forward.SECOND]]]
+    prices[:, forward.INFLATION] = by_side.max(axis=1, initial=1e-9)
+    shown = np.where(request.allowed[own], promise[own], np.nan)
+    places = {feature: i for i, feature in enumerate(own.tolist())}
+    forced = np.array([places[f] for f in request.forced if f in places], np.intp)
+    arrays = working.covariance, cross, views, members, layout, prices, shown, forced
+
+    n_skipped = len(request.forced) - len(forced)
+    limits = request.least - n_skipped, request.most - n_skipped
+    bar = request.bar - NEAR_MISS * (request.least < request.most)
+    refining = REFINING_BAR, WORTH_A_FUNCTION, float(FUNCTIONS_PER_PICK)
+    settings = working.problem.schema.n, NOVELTY, bar, PRIOR_TRUST, *refining
+    scratch = forward.scratch_for(cross, layout, len(own))
+    taken, last = np.zeros((2, len(layout), 7))
+    length = forward.forward_search(*arrays, limits, settings, scratch, taken, last)
+    return _path_of(working, taken[:length], last)

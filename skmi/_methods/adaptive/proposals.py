@@ -36,19 +36,20 @@ def best_of(values: Array, size: int, bar: float = -1e29) -> Array:
     return at[np.argsort(-values[at], kind="stable")[:size]]
 
 
-def first_terms(problem: Problem, feature: int) -> list[Term]:
+def first_terms(problem: Problem, features: list[int]) -> list[Term]:
     """On a long table, a form beyond the trend joins only once a pass has called for it."""
-    alone = int(problem.alone.form[problem.features.firsts[feature]])
-    is_curved = alone != AS_TREND or problem.schema.sampling.n_rows <= ALL_ROWS_UP_TO
-    return [main_term(problem, feature, form) for form in [AS_TREND, AS_CURVE][: 1 + is_curved]]
+    is_short, terms = problem.schema.sampling.n_rows <= ALL_ROWS_UP_TO, []
+    for feature in features:
+        terms.append(main_term(problem, feature, AS_TREND))
+        if is_short or problem.alone.form[problem.features.firsts[feature]] != AS_TREND:
+            terms.append(main_term(problem, feature, AS_CURVE))
+    return terms
 
 
 def level_terms(problem: Problem, columns: Array, forms: Array, evidence: Array) -> list[Term]:
     """A function for each bin of a number is dear, so only the best few columns get them."""
-    best = best_of(
-        np.where((forms == AS_LEVELS) & problem.schema.ordered[columns], evidence, -np.inf),
-        NEW_LEVEL_TERMS,
-    )
+    wants_bins = (forms == AS_LEVELS) & problem.schema.ordered[columns]
+    best = best_of(np.where(wants_bins, evidence, -np.inf), NEW_LEVEL_TERMS)
     return [main_term(problem, int(problem.features.owners[j]), AS_LEVELS) for j in columns[best]]
 
 
@@ -67,17 +68,8 @@ def with_profiles(
         functions = [f for f in working.rows if f[0] == j and f[2] == PROFILE][: len(means)]
         functions += [(j, first + k, PROFILE, 0) for k in range(len(means))]
         extra = max((n_levels - 1) * len(means) / working.views[1][0, 2] - len(functions), 0)
-        terms.append(
-            Term(
-                tuple(functions),
-                int(problem.features.owners[j]),
-                -1,
-                cost,
-                False,
-                extra,
-                bool(problem.schema.ordered[j]),
-            )
-        )
+        feature, is_number = int(problem.features.owners[j]), bool(problem.schema.ordered[j])
+        terms.append(Term(tuple(functions), feature, -1, cost, False, extra, is_number))
     return working.extended(terms, profiles)
 
 
@@ -87,9 +79,7 @@ def _refining_bar(problem: Problem) -> float:
 
 def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[Term]:
     """The columns that might have beaten the pick after each screened prefix, and richer forms."""
-    problem = path.working.problem
-    terms = []
-    owners = path.working.problem.features.owners
+    problem, terms = path.working.problem, []
     is_inside = problem.features.marks(path.working.features)
     is_picked = problem.features.marks(path.features)
     n_new = NEW_COLUMNS * int(np.clip(problem.table.n_stored / 1e7, 1, 3))
@@ -99,24 +89,16 @@ def _main_effects(path: Path, screen: Screen, free: Array, bar: float) -> list[T
         evidence, forms = screen.evidence[:, i], screen.form[:, i]
         rival = path.picks[probe.n_picks].evidence if i else bar
         size = n_new // 3 if i else max(n_new, len(path.picks) // 2)
+        outside = np.where(free & ~is_inside, evidence, -np.inf)
         # A column that the picks partly span shows less here than it would add.
-        chosen = best_of(
-            np.where(free & ~is_inside, evidence, -np.inf), size, min(rival / 4, rival)
-        )
-        needed = np.where(
-            is_picked,
-            _refining_bar(problem) * problem.bases.form_dof[forms, np.arange(len(forms))],
-            rival / 2,
-        )
-        richer = np.flatnonzero(
-            ((free & is_inside) | (is_picked & (i == 0)))
-            & (evidence > np.maximum(needed, REFINING_BAR))
-            & (forms > 0)
-        )
+        chosen = best_of(outside, size, min(rival / 4, rival))
+        dof = problem.bases.form_dof[forms, np.arange(len(forms))]
+        needed = np.where(is_picked, _refining_bar(problem) * dof, rival / 2)
+        may_grow = ((free & is_inside) | (is_picked & (i == 0))) & (forms > AS_TREND)
+        richer = np.flatnonzero(may_grow & (evidence > np.maximum(needed, REFINING_BAR)))
         at = np.append(chosen, richer)
-        terms += [
-            main_term(problem, int(owners[j]), min(int(forms[j]), AS_CURVE)) for j in at.tolist()
-        ]
+        for feature, form in zip(problem.features.owners[at], forms[at], strict=True):
+            terms.append(main_term(problem, int(feature), min(int(form), AS_CURVE)))
         terms += level_terms(problem, at, forms[at], evidence[at]) if i < 2 else []
     return terms
 
@@ -138,16 +120,11 @@ def interaction_proposals(
     evidence = screen.evidence[:, probes] - cost
     evidence[partners, np.arange(len(probes))] = -np.inf
     picked = np.array(problem.features.columns(*path.features))
-    for among, least in (
-        (np.flatnonzero(free), bar * 0.6),
-        (picked, _refining_bar(problem)),
-    ):
-        places, which = np.divmod(
-            best_of(evidence[among].ravel(), 3 * NEW_INTERACTIONS, max(least, waiting)), len(probes)
-        )
-        pairs = dict.fromkeys(
-            map(frozenset, zip(among[places].tolist(), partners[which].tolist(), strict=True))
-        )
+    for among, least in (np.flatnonzero(free), bar * 0.6), (picked, _refining_bar(problem)):
+        best = best_of(evidence[among].ravel(), 3 * NEW_INTERACTIONS, max(least, waiting))
+        places, which = np.divmod(best, len(probes))
+        sides = among[places].tolist(), partners[which].tolist()
+        pairs = dict.fromkeys(map(frozenset, zip(*sides, strict=True)))
         every = (interaction_terms(problem, min(pair), max(pair), cost) for pair in pairs)
         new = (own for own in every if own and own[0].key not in path.working.keys)
         terms += [term for own in islice(new, NEW_INTERACTIONS) for term in own]
@@ -171,19 +148,11 @@ def widened(
     to beat and the evidence that is significant."""
     working, problem, bar = path.working, path.working.problem, bars[0]
     terms = _main_effects(path, screen, free, bar) + others
-    new = {f for term in terms for f in (term.first, term.second)} - {
-        -1,
-        *working.features.tolist(),
-    }
-    working = working.extended(
-        [*(term for f in sorted(new) for term in first_terms(problem, f)), *terms]
-    )
+    needed_features = {f for term in terms for f in (term.first, term.second) if f >= 0}
+    new = needed_features - set(working.features.tolist())
+    working = working.extended(first_terms(problem, sorted(new)) + terms)
     columns = np.flatnonzero(problem.schema.has_many_levels[: len(free)] & free)
     needed = np.maximum(RICHER_MARGIN * screen.evidence[columns, 0] + REFINING_BAR, max(bars) / 2)
     working = with_profiles(working, path, screen.residual, columns, needed)
     known = {term.first for term in working.terms if term.functions[0][2] != PROFILE}
-    return working.extended(
-        term
-        for f in sorted(set(working.features.tolist()) - known)
-        for term in first_terms(problem, f)
-    )
+    return working.extended(first_terms(problem, sorted(set(working.features.tolist()) - known)))

@@ -9,6 +9,7 @@ from ..._kernels.compile import Array
 from ..._kernels.histogram import sum_by_level
 from ..._settings import ALL_ROWS_UP_TO, NOISE_FLOOR
 from ..._statistics.algebra import as_float32, combined, cross_products, orthonormalised, times
+from ..._statistics.bases import CONSTANT
 from ..._statistics.design import Design
 from ..._statistics.targets import Classes
 from .path import Path
@@ -52,26 +53,19 @@ class Discriminant:
 
 def class_means(path: Path, target: Classes) -> tuple[Design, Array, Array]:
     """A design that ends with the class; the components in it; and their means by class."""
-    working = path.working
-    rows = path.rows()
-    basis = path.components[1]
-    n = path.working.problem.schema.n
-    design = Design()
-    working.add_functions(design, [*path.functions, (-1, 0, -1, 0)])
-    if working.outputs and working.design.whitener is None:
+    working, rows, basis = path.working, path.rows(), path.components[1]
+    n, j, design = working.problem.schema.n, target.columns[0], Design()
+    working.add_functions(design, [*path.functions, CONSTANT])
+    if not working.outputs:
+        sums = working.by_class[rows]
+    elif working.design.whitener is None:
         sums = working.gram[np.ix_(rows, working.outputs[0])] @ target.lookup() * target.shares
         sums += np.outer(working.gram[rows, 0], target.shares)
-    else:
-        j = target.columns[0]
-        sums = (
-            working.by_class[rows]
-            if not working.outputs
-            else design.level_sums(
-                working.problem.table, lambda block: block.levels(j), target.n_keys
-            )[:-1]
-        )
+    else:  # the Gram matrix is filtered
+        table = working.problem.table
+        sums = design.level_sums(table, lambda block: block.levels(j), target.n_keys)[:-1]
     centres = sums.sum(axis=1) / n
-    design.add_levels(target.columns[0], np.arange(target.n_keys)[None])
+    design.add_levels(j, np.arange(target.n_keys)[None])
     means = times(basis, sums / (n * target.shares) - centres[:, None])
     return design, np.column_stack([basis, -(basis * centres).sum(axis=1)]), means
 

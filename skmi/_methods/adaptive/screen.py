@@ -10,6 +10,7 @@ from ..._kernels import forms, histogram, products
 from ..._kernels.compile import Array
 from ..._kernels.vectors import LANES, aligned_empty
 from ..._settings import SCREEN_VALUES, WIDTH
+from ..._statistics.algebra import as_float32
 from ..._statistics.bases import CONSTANT, Bases, Function
 from ..._statistics.chi2 import best_form
 from ..._statistics.design import Design, Residuals
@@ -82,11 +83,8 @@ def _lanes(
     first, *later = residuals.by_lag(block)
     values = sum(later, first)
     passes = [aligned_empty(block.n_rows, LANES) for _ in range(factors.size // LANES)]
-    inverses = (
-        np.ones(block.n_rows, np.float32)
-        if block.weights is None
-        else (1 / np.maximum(block.weights, 1e-30)).astype(np.float32)
-    )
+    weights = np.ones(block.n_rows, np.float32) if block.weights is None else block.weights
+    inverses = as_float32(1 / np.maximum(weights, 1e-30))
 
     def fill(block: Block, rows: slice) -> Array:
         tile = factors.plain_tile(block, rows)
@@ -192,9 +190,8 @@ def level_means(
     """For each column of many levels: the residual's mean by level, the sum of squares that those
     explain, and the number of levels."""
     found, problem = [], path.working.problem
-    for sums in (
-        problem.table.sum(_level_sums, problem.schema, columns, residual) if columns else ()
-    ):
+    every = problem.table.sum(_level_sums, problem.schema, columns, residual) if columns else ()
+    for sums in every:
         means = sums[:-1] / np.maximum(sums[-1], 1e-30)
         found.append((means, float((means * sums[:-1]).sum()), int(np.count_nonzero(sums[-1]))))
     return found

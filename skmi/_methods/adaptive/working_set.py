@@ -99,11 +99,9 @@ class WorkingSet:
         centred = np.einsum("a,b->ab", self.gram[0] / -max(self.gram[0, 0], 1e-300), self.gram[0])
         centred += self.gram
         centred *= 1 / self.problem.schema.n
-        return (
-            centred
-            if self.design.whitener is None
-            else centred / self.scales / self.scales[:, None]
-        )
+        if self.design.whitener is not None:
+            centred /= np.outer(self.scales, self.scales)
+        return centred
 
     @cached_property
     def scales(self) -> Array:
@@ -131,9 +129,8 @@ class WorkingSet:
         starts = starts_of([block.shape[1] for block in blocks])
         n_parts = len(blocks) - 1
         costs = cost_of(np.array([0.5, *[0.5 / n_parts] * n_parts] if n_parts else [1.0]))
-        return np.hstack(blocks) * (1 - NOISE_FLOOR) ** 0.5, np.column_stack(
-            [starts[:-1], starts[1:], ranks, costs]
-        )
+        views = np.column_stack([starts[:-1], starts[1:], ranks, costs])
+        return np.hstack(blocks) * (1 - NOISE_FLOOR) ** 0.5, views
 
     @cached_property
     def packed(self) -> tuple[Array, Array, Array]:
