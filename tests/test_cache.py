@@ -16,6 +16,8 @@ if "full" in sys.argv:
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 print(*(outer(eval(x)) for x in sys.argv[1].split()), sum(outer.stats.cache_hits.values()))
+if "compiler" in sys.argv:
+    print("numba.np.linalg" in sys.modules)
 """
 
 
@@ -45,6 +47,10 @@ def test_a_change_in_another_file_outdates_a_kernel(package):
     (package / "inner.py").write_text((package / "inner.py").read_text().replace("1", "5"))
     assert run(package, "1") == ["6", "0"]
     assert len(list(package.rglob("*.nbc"))) == 1
+
+
+def test_a_stored_kernel_needs_no_compiler(package):
+    assert [run(package, "1", "compiler")[-1] for _ in range(2)] == ["True", "False"]
 
 
 def test_a_full_disk_and_a_broken_file(package):

@@ -63,6 +63,19 @@ def test_mixed_containers(kind, container, target):
     )
 
 
+@pytest.mark.parametrize("n_rows", [300, 25_000], ids=["together", "singly"])
+@pytest.mark.parametrize("container", [pl.from_pandas, pa.Table.from_pandas])
+def test_numbers_with_gaps_in_other_frames(container, n_rows, rng):
+    z, is_gap = rng.normal(size=(4, n_rows)), rng.random(n_rows) < 0.1
+    frame = pd.DataFrame({"a": np.where(is_gap, np.nan, z[0]), "b": (9 * z[1]).astype("i2")})
+    frame["c"] = pd.Series(2**60 + (z[2] > 0), dtype="Int64").mask(is_gap)
+    frame["d"] = z[3]
+    y = z.sum(axis=0) + rng.normal(size=n_rows)
+    expected = GreedyCMISelector().fit(frame, y)
+    assert expected.get_support().all()
+    assert_same_fit(GreedyCMISelector().fit(container(frame), y), expected)
+
+
 @pytest.mark.parametrize("method", ["adaptive", "gaussian"])
 @pytest.mark.parametrize("container", NUMERIC)
 def test_numeric_containers(container, method):

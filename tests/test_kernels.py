@@ -75,6 +75,14 @@ def test_bins_are_those_of_a_sort(n, hold, heaviest, rng):
     np.testing.assert_array_equal(found, [sorted_codes(column, weights) for column in X.T])
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i8", "u8", "f4"])
+def test_every_type_is_binned_alike(dtype, rng):
+    """The table has whole squares to transpose, and a rim."""
+    kind = np.iinfo(dtype if dtype != "f4" else "i2")
+    X = (rng.uniform(0.99 * kind.min, 0.99 * kind.max, size=(75, 19))).astype(dtype)
+    np.testing.assert_array_equal(binned(X, X), [sorted_codes(own, np.ones(75)) for own in X.T])
+
+
 def test_values_that_the_sample_missed_stay_apart():
     X = np.array([[0, -1, 1, 0, 0], [0, 2, 1, 3, -1]], float).T
     codes = binned(X, np.array([[0, 0], [0, 2], [0, 2]], float))
@@ -255,6 +263,34 @@ def test_grids(rng):
     for found, table in zip(out[0, 1], [counts[0] @ np.eye(3)[groups], counts[0]], strict=True):
         pearson, g = (chi2_contingency(table, False, power) for power in (1, 0))
         close(found[[grids.DOF, grids.PEARSON, grids.G]], [g.dof, pearson.statistic, g.statistic])
+
+
+def test_columns_with_equal_margins_share_nothing_else(rng):
+    first = rng.integers(1, 60, size=(8, 32)).astype(float)
+    counts = np.array([first, first[::-1], first[::-1], first[:, ::-1], first])
+    ordered = np.array([True, True, False, True, True])
+    cuts = np.array([np.append(rank_cuts(3), [np.inf] * 28), rank_cuts(31)])
+
+    def measured(at):
+        own, size = counts[at], len(counts[at])
+        out, moments = np.zeros((size, 2, 2, 7)), np.empty((size, 2, 4))
+        scratch, smooth = grids.scratch_for(own, cuts), np.zeros((size, 4, 32), "f4")
+        grids.measure_grids(own, own, ordered[at], True, cuts, scratch, out, moments)
+        information.smooth_bases(own.sum(axis=1), ordered[at], np.empty((5, 32)), smooth)
+        return np.hstack([found.reshape(size, -1) for found in (out, moments, smooth)])
+
+    close(measured(slice(5)), np.vstack([measured(slice(j, j + 1)) for j in range(5)]))
+
+
+@pytest.mark.parametrize("n_rows", [0, 3, 60])
+def test_principal_directions_hold_what_those_of_an_svd_do(n_rows, rng):
+    avoided = np.full(100, 0.1)
+    rows = rng.normal(size=(n_rows, 100)) * 0.05 * 0.9 ** np.arange(n_rows)[:, None]
+    rows -= rows.mean(axis=1, keepdims=True)
+    found = algebra.principal_directions(rows, rng.normal(size=(16, 100)), avoided)
+    close(found @ np.vstack([found, avoided]).T, np.eye(16, 17), atol=1e-8)
+    best = (np.linalg.svd(rows)[1][:16] ** 2).sum()
+    assert ((rows @ found.T) ** 2).sum() == pytest.approx(best, rel=0.005)
 
 
 def test_pairs_of_splits(rng):
