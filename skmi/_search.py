@@ -138,7 +138,8 @@ def greedy_search(problem: Problem, search: Search) -> Selection:
     order = np.array([step.feature for step in path], np.intp)
     remaining = search.remaining
     tests.put(~remaining, 0, 0, 0, 1)
-    significant = remaining & (tests.pvalue <= search.level(len(path)))
+    has_run_out = reason in ("nothing_left", "too_few_rows")  # so none has passed the full test
+    significant = remaining & (tests.pvalue <= search.level(len(path))) & (not has_run_out)
     closest, partners = np.full((2, len(remaining)), -1)
     for step in path:
         tests.put(

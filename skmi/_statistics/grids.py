@@ -12,7 +12,7 @@ from .._kernels import grids
 from .._kernels.binning import rank_cuts
 from .._kernels.compile import Array
 from .._kernels.information import entropy_of
-from .._settings import ALL_ROWS_UP_TO, FINE_GRIDS, GRIDS, WORTH_FINE_GRIDS
+from .._settings import ALL_ROWS_UP_TO, FINE_GRIDS, GRIDS, RARE_LEVEL, WIDTH, WORTH_FINE_GRIDS
 from .._tables.counting import KeyedSums, cross_count
 from .._tables.schema import Schema
 from .._tables.table import Block, Table
@@ -112,6 +112,29 @@ def measure_grids(
     has_room = n >= 2 * _ROWS_PER_CELL * occupied[-1]
     wants_finer = (is_rising & has_room & ~is_counted) | (normal > _BINNING_SHOWS)
     return Grids(np.maximum(counted, normal), wants_finer, test)
+
+
+def pooled_test(schema: Schema, tables: list[Array], columns: Array, dof: Array) -> Array:
+    """As `Grids.test`, with the rare classes pooled, and then the rare levels of the `columns`.
+
+    In a large table, cells of one row have so much variance that they hide all the others. The
+    test is left blank unless it has under half of the whole table's `dof`.
+    """
+    test, is_large = np.zeros((4, len(dof))), dof > WIDTH
+    if not is_large.any():
+        return test
+    at, n = np.flatnonzero(columns)[is_large], schema.n
+    classes = tables[0][at[0]].sum(axis=1)
+    is_common = classes >= min((RARE_LEVEL * n) ** 0.5, n / len(classes) / 2)
+    is_rare = tables[0][at].sum(axis=1, keepdims=True) * classes[is_common].min() < RARE_LEVEL * n
+
+    def pooled(table: Array) -> Array:
+        table = np.hstack([table[:, is_common], table[:, ~is_common].sum(axis=1, keepdims=True)])
+        return np.dstack([table * ~is_rare, (table * is_rare).sum(axis=2)])
+
+    own = [pooled(table[at]) for table in tables]
+    test[:, is_large] = measure_grids(schema, own, np.zeros(len(at), bool), False).test
+    return test * (test[1] < dof / 2)
 
 
 def both_weights(block: Block) -> list[Array | None]:

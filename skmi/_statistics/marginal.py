@@ -24,7 +24,7 @@ from .chi2 import (
     williams_corrected,
 )
 from .counted import stratified_g
-from .grids import counted_information, fine_information, is_ranked, measure_grids
+from .grids import counted_information, fine_information, is_ranked, measure_grids, pooled_test
 from .targets import Tabulated, Target
 
 AS_EXACT_LEVELS, AS_SHAPE = 3, 4  # the forms that follow those of `Bases`
@@ -76,7 +76,8 @@ def _measure(
         grid = measure_grids(schema, tables, ranked, bool(is_ranked(schema, j)))
         out[_SCORE], out[_FINE] = grid.estimate, grid.wants_finer
         cost = cost_of(SHAPE_SHARE / len(GRIDS) ** (ranked + int(target.is_quantity)))
-        grid.test[1] *= ranked | target.is_quantity  # otherwise it is the form of levels again
+        if not target.is_quantity:  # the only grid of two discrete columns is the form of levels
+            grid.test[:, ~ranked] = pooled_test(schema, tables, ~ranked, grid.test[1, ~ranked])
         own = *grid.test, tests[4, 0], cost
         tests = np.concatenate([tests, np.array(own)[:, None]], axis=1)
     statistic, nominal, trace, trace_of_square, floor, costs = tests

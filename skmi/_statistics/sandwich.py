@@ -1,6 +1,7 @@
 """Wilks' G between two sets of residuals, with a variance that is summed over independent units."""
 
-from itertools import chain, pairwise, product
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +61,13 @@ class _Sides(NamedTuple):
     candidates: list[Array]
     views: list[Array]
     n_used: float
-    allowances: Array  # for each candidate, what the guard may have missed, as a deviate
+    confounding: Array  # for each candidate, as a deviate: what the guard took off its covariance
+    fitted: list[Array]  # for each candidate and then view, what the guard took off it
+
+    def listed(self, own: list[Array]) -> list[Array]:
+        """For each candidate and view, the one of `own` that does not stand for many levels."""
+        split = len(self.candidates)
+        return [max(pair, key=len) for pair in product(own[:split], own[split:])]
 
 
 def _sides(gram: Array, question: Question, n: float, n_absorbed: int) -> _Sides:
@@ -75,11 +82,20 @@ def _sides(gram: Array, question: Question, n: float, n_absorbed: int) -> _Sides
         whiteners[-1][:, at] = scaled
     split = len(question.candidates)
     sides = [times(w, coefficients) for w in whiteners]
-    found = residualised(gram, question.plain, own)[1] - left if len(question.plain) else 0 * left
-    found = times(found, whiteners[split].T) / n**0.5
-    taken = np.array([np.linalg.norm(times(w, found)) for w in whiteners[:split]])
-    allowances = question.misfit * np.maximum(taken, RESORT_FACTOR * taken[0] * question.is_resort)
-    return _Sides(sides[:split], sides[split:], rank + n_absorbed + question.n_fitted, allowances)
+    n_used = rank + n_absorbed + question.n_fitted
+    if not len(question.plain):
+        return _Sides(sides[:split], sides[split:], n_used, np.zeros(split), [])
+    plainly, plainly_left, _ = residualised(gram, question.plain, own)
+    found = times(plainly_left - left, whiteners[split].T) / n**0.5
+    confounding = np.array([np.linalg.norm(times(w, found)) for w in whiteners[:split]])
+    fitted = [times(w, plainly - coefficients) for w in whiteners if question.levels is not None]
+    return _Sides(sides[:split], sides[split:], n_used, confounding, fitted)
+
+
+def _allowances(question: Question, confounding: Array) -> Array:
+    """What the guard may have missed, as deviates."""
+    least = RESORT_FACTOR * confounding[0] * question.is_resort
+    return question.misfit * np.maximum(confounding, least)
 
 
 def _variance_shares(block: Block, rows: slice) -> Array | None:
@@ -197,15 +213,54 @@ def _level_sums(
     return [(sums[0, a:b], sums[1, a:b], variances[a:b], counts) for a, b in pairwise([0, *ends])]
 
 
-def _level_verdict(schema: Schema, found: tuple[Array, ...], n_used: float) -> Verdict:
+def _per_row(counts: Array) -> Array:
+    return np.where(counts > 1e-100, 1 / np.maximum(counts, 1e-100), 0)
+
+
+def _level_deviate(found: tuple[Array, ...]) -> float:
+    sums, *_, counts = found
+    return float((sums**2 * _per_row(counts)).sum() ** 0.5)
+
+
+def _level_verdict(
+    schema: Schema, found: tuple[Array, ...], n_used: float, allowance: float
+) -> Verdict:
     """The other side's residual needs no partner: it is already net of what is given."""
     sums, squares, variance, counts = found
-    per_row = np.where(counts > 1e-100, 1 / np.maximum(counts, 1e-100), 0)
+    per_row = _per_row(counts)
     ranks = len(sums), np.count_nonzero(per_row) - 1
     floor = squares.sum() / schema.n / max(ranks[0], 1) if schema.sampling.is_weighted else 1.0
     variance = variance * np.maximum(per_row - 1 / schema.n, 0)
     traces = variance.sum(), (variance**2).sum()
-    return _verdict(schema, (sums**2 * per_row).sum(), ranks, n_used, traces, floor)
+    deviate = max(_level_deviate(found) - allowance, 0)
+    return _verdict(schema, deviate**2, ranks, n_used, traces, floor)
+
+
+def _level_verdicts(
+    schema: Schema, question: Question, sides: _Sides, sums: Iterator[tuple[Array, ...]]
+) -> list[Verdict]:
+    found = list(islice(sums, len(sides.candidates) * len(sides.views)))
+    allowances = np.zeros(len(found))
+    if sides.fitted:
+        confounding = np.array([_level_deviate(own) for own in islice(sums, len(found))])
+        allowances = _allowances(question, confounding)
+    each = zip(found, allowances, strict=True)
+    return [_level_verdict(schema, own, sides.n_used, allowance) for own, allowance in each]
+
+
+def _pair_verdicts(
+    schema: Schema, question: Question, sides: _Sides, sums: Iterator[tuple[Array, ...]]
+) -> list[Verdict]:
+    verdicts, n = [], schema.n
+    for allowance in _allowances(question, sides.confounding).repeat(len(sides.views)):
+        products, variance, floors = next(sums)
+        deviate = max(np.linalg.norm(products) / n**0.5 - allowance, 0)
+        traces = _traces(schema, variance, products.size, question.is_even)
+        ranks, floor = products.shape, 1.0
+        if schema.sampling.is_weighted:
+            floor = np.prod(np.maximum(floors / n / np.maximum(ranks, 1), [1, 0]))
+        verdicts.append(_verdict(schema, deviate**2, ranks, sides.n_used, traces, floor))
+    return verdicts
 
 
 def answer(table: Table, design: Design, questions: list[Question]) -> list[list[Verdict]]:
@@ -220,27 +275,16 @@ def answer(table: Table, design: Design, questions: list[Question]) -> list[list
         view = _sides(design.gram(table, squares), questions[0], n, n_absorbed).views[0]
         design.whitener = fit_whitener(table, Residuals(design, view))
     gram = design.gram(table, squares)
-    every = [_sides(gram, question, n, n_absorbed) for question in questions]
-    asked = list(zip(questions, every, strict=True))
-    dense = [sides for question, sides in asked if question.levels is None]
-    sums: dict[int | None, Any] = {None: iter(_pair_sums(table, design, dense) if dense else ())}
-    for j in {question.levels for question in questions if question.levels is not None}:
-        pairs = (product(own.candidates, own.views) for q, own in asked if q.levels == j)
-        listed = [max(pair, key=len) for pair in chain(*pairs)]
-        sums[j] = iter(_level_sums(table, design, j, listed))
-
-    def verdict(question: Question, sides: _Sides, allowance: float) -> Verdict:
-        if question.levels is not None:
-            return _level_verdict(schema, next(sums[question.levels]), sides.n_used)
-        products, variance, floors = next(sums[None])
-        deviate = max(np.linalg.norm(products) / n**0.5 - allowance, 0)
-        traces = _traces(schema, variance, products.size, question.is_even)
-        ranks = products.shape
-        floor = np.prod(np.maximum(floors / n / np.maximum(ranks, 1), [1, 0]))
-        floor = floor if schema.sampling.is_weighted else 1.0
-        return _verdict(schema, deviate**2, ranks, sides.n_used, traces, floor)
-
+    asked = [(question, _sides(gram, question, n, n_absorbed)) for question in questions]
+    sums: dict[int | None, Iterator[tuple[Array, ...]]] = {}
+    for j in {question.levels for question in questions}:
+        own = [sides for question, sides in asked if question.levels == j]
+        if j is None:
+            sums[j] = iter(_pair_sums(table, design, own))
+        else:
+            listed = (s.listed(s.candidates + s.views) + s.listed(s.fitted) for s in own)
+            sums[j] = iter(_level_sums(table, design, j, list(chain(*listed))))
     return [
-        [verdict(question, sides, own) for own in sides.allowances for _ in sides.views]
-        for question, sides in asked
+        (_pair_verdicts if q.levels is None else _level_verdicts)(schema, q, sides, sums[q.levels])
+        for q, sides in asked
     ]

@@ -18,7 +18,7 @@ from .path import Path, Pick, Request
 from .proposals import best_of
 from .pruning import doubtful
 from .report import put_working_tests, scored_steps, screen_tests
-from .resorts import Resort, by_shape, jointly
+from .resorts import Resort, by_shape, jointly, overlooked
 
 
 def _features(path: Sequence[Step]) -> list[int]:
@@ -87,6 +87,7 @@ class AdaptiveMethod:
             or self._by_counting(forced, candidates, needed)
             or self._by_shape(forced, candidates, needed)
             or self._jointly(forced, candidates, needed)
+            or self._overlooked(forced, candidates, needed)
         )
 
     def _explored(self, request: Request) -> tuple[Path, list[Pick]]:
@@ -186,6 +187,17 @@ class AdaptiveMethod:
         model, inflation = self.model(forced), self.problem.alone.inflation
         resorts = jointly(model, self.relations, inflation, candidates, evidence_needed(level))
         return self._first_to_pass(resorts, level)
+
+    def _overlooked(self, forced: list[int], candidates: Array, level: float) -> list[Step]:
+        model, untested = self.model(forced), candidates.copy()
+        untested[list(self._rejected)] = False
+        resorts = dict(overlooked(model, self.relations, untested, evidence_needed(level)))
+        turns = self.tester.in_turn(model.working, [*resorts.values()], lambda: level)
+        for feature, (passes, (_, verdict)) in zip(resorts, turns, strict=True):
+            if passes:
+                return [Step(feature).tested(*verdict[:3])]
+            self._rejected[feature] = len(forced), verdict
+        return []
 
     def hypothesis(self, given: list[int], feature: int) -> Hypothesis | None:
         """That this feature, in its best form, adds nothing to `given`."""

@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from ..._kernels import forward
 from ..._kernels.compile import Array
 from ..._settings import JOINT_SHARE, N_CONTEXT, NEAR_MISS, SHAPE_SHARE
 from ..._statistics.bases import AS_CURVE, CONSTANT, Function
@@ -38,6 +39,20 @@ def by_shape(
         curve = list(main_term(problem, f, AS_CURVE).functions)
         found.append((f, shape_of(relations.given_the_rest(model, f, []), curve, SHAPE_SHARE)))
     return found
+
+
+def overlooked(model: Path, relations: Relations, free: Array, bar: float) -> list[Resort]:
+    """Main effects that seem significant given the whole model, which no search has proposed."""
+    working, last = model.working, model.last
+    evidence = np.where(last[:, forward.N_NEW] == 1, last[:, forward.EVIDENCE], -np.inf)
+    found = dict[int, Hypothesis]()
+    for t in best_of(evidence, len(evidence), bar).tolist():
+        term, view = working.terms[t], int(last[t, forward.VIEW])
+        if term.second < 0 and free[term.first] and term.first not in found:
+            share = np.exp(-(term.cost + working.views[1][view, 3]) / 2)
+            forms = forms_of(list(term.functions), share)
+            found[term.first] = relations.given_the_rest(model, term.first, forms, view)
+    return list(found.items())
 
 
 def _context(model: Path) -> tuple[list[Function], list[Function]]:
