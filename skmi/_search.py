@@ -44,7 +44,8 @@ def rank_features(problem: Problem, method: Method, rule: StopRule) -> Selection
     wanted = significant & (tests.score >= rule.threshold) & rule.automatic
     # Among rows that are not independent, chance alone can give a high score.
     first = significant if problem.schema.sampling.n_units and not rule.automatic else wanted
-    order = np.lexsort((tests.pvalue, ~usable, -tests.score, ~first))
+    pvalues, scores = np.array([tests.pvalue, tests.score], np.float32)  # rounding breaks no tie
+    order = np.lexsort((pvalues, ~usable, -scores, ~first))
     count = int(np.clip(wanted.sum(), rule.least, rule.most))
     if count == rule.most:
         reason = "max_features"

@@ -50,6 +50,9 @@ RESORT_FACTOR = 4  # times either, in a shape or a joint effect, which a guard i
 FEW_KNOTS = 7  # of a spline that only has to bend
 ROWS_PER_GUARD = 10  # for each function of a guard, so that it leaves the test its power
 N_NEIGHBOURS = 3  # the selected columns that the guard models richly
+COMPUTED = 0.15  # of its spread: a column with less left by two or three picks is tested in cells
+CELL_ROWS = 16  # a plane in each costs a fifth of the rows; tiles start at multiples of this
+N_SUSPECTS = 4  # picks among which those two or three are sought
 EXCESS_SHARE = 1 / 3  # of a variance beyond what independence gives, by Bernstein's inequality
 N_CONTEXT = 4  # picks that an effect may depend on at once; with their products they fill 15 lanes
 

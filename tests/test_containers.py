@@ -63,6 +63,14 @@ def test_mixed_containers(kind, container, target):
     )
 
 
+def test_a_flag_and_its_opposite_tie_in_any_container(rng):
+    for _ in range(20):
+        flag = rng.random(500) < 0.3
+        table, y = np.c_[flag, ~flag].astype(float), rng.random(500) < 0.3 + 0.3 * flag
+        for own in table, scipy.sparse.csr_array(table):
+            assert MutualInfoSelector(1).fit(own, y).support_[0]
+
+
 @pytest.mark.parametrize("n_rows", [300, 25_000], ids=["together", "singly"])
 @pytest.mark.parametrize("container", [pl.from_pandas, pa.Table.from_pandas])
 def test_numbers_with_gaps_in_other_frames(container, n_rows, rng):

@@ -116,6 +116,14 @@ def test_weights_on_the_local_scheduler(kind, scale, rng):
     assert_same_fit(*fit_both(kind(), frame, [100, 900], weights="w"))
 
 
+def test_a_ratio_stays_out_beside_its_parts(rng):
+    y, places = rng.integers(50, size=6000), rng.normal(size=(50, 2))
+    frame = pd.DataFrame(places[y] + 0.4 * rng.normal(size=(6000, 2)), columns=["a", "b"])
+    frame = frame.assign(ratio=frame["a"] / frame["b"], y=y.astype(str), w=rng.random(6000))
+    for selector in fit_both(GreedyCMISelector(), frame, [3000], weights="w"):
+        assert selector.support_.sum() == 2
+
+
 def test_odd_columns(rng):
     n = 2000
     y = rng.integers(2, size=n)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from tables import assert_rare, kept, mixed_table
 
 from skmi import GreedyCMISelector, g_test
@@ -76,6 +77,52 @@ def test_columns_made_by_the_same_formula_as_the_target(formula, rng):
     assert admits(rng, link=2)
 
 
+COMPUTED = {
+    "a product": lambda a, b: a * b,
+    "a rounded ratio": lambda a, b: (a / b).round(2),
+    "a share": lambda a, b: a / (a + b),
+    "a length": np.hypot,
+}
+
+
+def two_causes(rng, n_classes, n_rows=6000):
+    """Each class has a place of its own in the plane."""
+    y, places = rng.integers(n_classes, size=n_rows), rng.normal(size=(n_classes, 2))
+    return *(places[y] * [1.2, 0.8] + 0.4 * rng.normal(size=(n_rows, 2))).T, y
+
+
+@pytest.mark.parametrize("n_classes", [5, 50])
+@pytest.mark.parametrize("formula", COMPUTED)
+def test_a_computed_column_is_not_kept_beside_both_its_parts(formula, n_classes):
+    def alarm(rng):
+        a, b, y = two_causes(rng, n_classes)
+        support = GreedyCMISelector().fit(np.c_[a, b, COMPUTED[formula](a, b)], y).support_
+        assert support.sum() > 1
+        return support.all()
+
+    assert_rare(alarm, 12)
+
+
+def test_a_noisy_product_among_many_classes():
+    def alarm(rng):
+        a, b, y = two_causes(rng, 50, 20_000)
+        X = np.c_[a, b, a * b + 0.2 * rng.normal(size=len(y))]
+        return GreedyCMISelector(include=[0, 1]).fit(X, y).support_[2]
+
+    assert_rare(alarm, 12)
+
+
+@pytest.mark.parametrize("hidden", ["in every row", "in few rows", "in gaps"])
+def test_what_a_formula_leaves_out_is_still_found(hidden, rng):
+    price, amount = rng.lognormal(sigma=0.5, size=(2, 8000))
+    rebate = 0.03 * rng.normal(size=8000) if hidden == "in every row" else rng.random(8000) < 0.02
+    total = price * amount * (1 - rebate / 2)
+    total = np.where(rebate, np.nan, total) if hidden == "in gaps" else total
+    y = np.log(price) - np.log(amount) + 0.5 * rebate / rebate.std() + rng.normal(size=8000)
+    y, total, price, amount = np.array([y, total, price, amount])[:, y.argsort()]
+    assert g_test(total, y, np.c_[price, amount]).pvalue < 1e-6
+
+
 def test_a_copy_does_not_get_in_by_an_interaction():
     def alarm(rng):
         a, b, c, e = rng.normal(size=(4, 100_000))
@@ -105,6 +152,25 @@ def test_given_a_thousand_levels():
         return len(found) > 2
 
     assert_rare(alarm, 15)
+
+
+def test_rare_levels_and_classes_do_not_hide_common_ones(kind):
+    def table(rng, link):
+        shares = 1 / np.arange(1, 101) ** 1.5
+        y, x = rng.choice(100, size=(2, 10_000), p=shares / shares.sum())
+        x = np.where((y == 0) & (rng.random(10_000) < link), 0, x)
+        return pd.DataFrame({"x": pd.Categorical(x)}), y.astype(str)
+
+    assert_rare(lambda rng: kind().fit(*table(rng, 0)).support_[0], 30)
+    assert_rare(lambda rng: not kind(alpha=1e-6).fit(*table(rng, 0.2)).support_[0], 10)
+
+
+def test_nothing_that_is_left_seems_significant():
+    X, y = load_digits(return_X_y=True)
+    selector = GreedyCMISelector().fit(X, y)
+    assert selector.stop_reason_ == "nothing_left"
+    assert "not_needed" not in selector.summary()["status"]
+    assert selector.pvalues_[~selector.support_].min() > 1e-4
 
 
 def test_a_town_fixes_the_county(kind, rng):

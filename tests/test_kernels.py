@@ -13,7 +13,7 @@ from skmi._input.raw import RawTable
 from skmi._kernels import bits, forms, forward, grids, histogram, information, products
 from skmi._kernels.binning import rank_cuts
 from skmi._kernels.vectors import LANES, aligned_empty
-from skmi._statistics import algebra
+from skmi._statistics import algebra, cells
 from skmi._statistics.chi2 import best_form
 from skmi._statistics.counted import common_deviation, common_g, stratified_g
 from skmi._tables.storage import DenseCodes, SparseCodes
@@ -291,6 +291,19 @@ def test_principal_directions_hold_what_those_of_an_svd_do(n_rows, rng):
     close(found @ np.vstack([found, avoided]).T, np.eye(16, 17), atol=1e-8)
     best = (np.linalg.svd(rows)[1][:16] ** 2).sum()
     assert ((rows @ found.T) ** 2).sum() == pytest.approx(best, rel=0.005)
+
+
+def test_cells_are_compact_and_lose_their_planes(rng):
+    z = rng.random((2, 1030))
+    z = z[:, cells.cell_order([cells.ranks_of(own) for own in z])]
+    assert np.median(np.ptp(z[:, :1024].reshape(2, 64, 16), axis=2), axis=1).max() < 0.15
+    tile = np.vstack([np.ones(1030), z, rng.normal(size=1030)])
+    expected = np.zeros(1030)
+    for rows in np.arange(1024).reshape(64, 16):
+        plane, values = tile[:3, rows].T, tile[3, rows]
+        expected[rows] = values - plane @ np.linalg.lstsq(plane, values, rcond=None)[0]
+    cells.take_off_planes(tile, np.arange(3))
+    close(tile[3], expected, atol=1e-9)
 
 
 def test_pairs_of_splits(rng):

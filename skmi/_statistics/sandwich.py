@@ -8,7 +8,7 @@ import numpy as np
 
 from .._kernels import histogram
 from .._kernels.compile import Array
-from .._settings import EXCESS_SHARE, RESORT_FACTOR
+from .._settings import CELL_ROWS, EXCESS_SHARE, RESORT_FACTOR
 from .._tables.counting import KeyedSums
 from .._tables.schema import Schema
 from .._tables.table import Block, Table
@@ -204,7 +204,7 @@ def _level_sums(
             by_unit = KeyedSums.of(keys, values.T)
         return sums, np.bincount(levels, weights, size), by_unit
 
-    step = max(_step(design, ends[-1]), 4 * size)
+    step = max(_step(design, ends[-1]), 4 * size // design.step * design.step)
     sums, counts, by_unit = table.sum(Block.over_tiles, add, step, design.size / 2 + 3 * ends[-1])
     if schema.sampling.n_units:
         owners = by_unit.keys // schema.sampling.n_units
@@ -271,7 +271,9 @@ def answer(table: Table, design: Design, questions: list[Question]) -> list[list
     schema, n = table.schema, table.schema.n
     n_absorbed = sum(len(strata) for strata, _ in design.absorbed)
     squares = Squares.within(design.size, (np.append(q.given, q.own) for q in questions))
-    if schema.sampling.time_ordered:
+    if design.cells:
+        n_absorbed += int(min(n, schema.sampling.n_rows)) * len(design.cells.basis) // CELL_ROWS
+    elif schema.sampling.time_ordered:
         view = _sides(design.gram(table, squares), questions[0], n, n_absorbed).views[0]
         design.whitener = fit_whitener(table, Residuals(design, view))
     gram = design.gram(table, squares)

@@ -11,7 +11,8 @@ from ..._statistics.unbinned import Unbinned
 from ..problem import Problem
 from .counter import Counter
 from .guard import pose_questions, to_absorb
-from .hypotheses import Hypothesis
+from .hypotheses import Hypothesis, Relations
+from .parents import Parents
 from .working_set import WorkingSet
 
 
@@ -24,9 +25,10 @@ class Outcome(NamedTuple):
 
 
 class Tester:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, relations: Relations) -> None:
         self.problem, self.counter = problem, Counter(problem)
         self._unbinned = Unbinned(problem.table)
+        self.parents = Parents(problem, relations, self._unbinned)
 
     def counted(self, hypothesis: Hypothesis) -> Outcome:
         own = hypothesis.columns
@@ -60,7 +62,10 @@ class Tester:
             forms = hypothesis.forms  # each has some verdicts in a row
             shares = (forms[i * len(forms) // len(verdicts)].share for i in range(len(verdicts)))
             each = (Outcome(v.pvalue / share, v) for v, share in zip(verdicts, shares, strict=True))
-            outcomes.append(min(each, key=lambda outcome: outcome.pvalue))
+            outcome = min(each, key=lambda outcome: outcome.pvalue)
+            if outcome.pvalue < 1 and (local := self.parents.test(working, hypothesis)):
+                outcome = max(outcome, Outcome(local.pvalue, local), key=lambda own: own.pvalue)
+            outcomes.append(outcome)
         return outcomes
 
     def each(self, working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[Outcome]:

@@ -41,7 +41,8 @@ class AdaptiveMethod:
         self.decisive = problem.alone.decisive[firsts]
         self.is_categorical = ~problem.schema.ordered[: problem.schema.n_features]
         self.knowledge = Knowledge.of(problem)
-        self.tester, self.relations = Tester(problem), Relations(problem)
+        self.relations = Relations(problem)
+        self.tester = Tester(problem, self.relations)
         self._model: Path | None = None
         self._rejected: dict[int, tuple[int, Verdict]] = {}  # by feature: after how many picks
 
@@ -220,7 +221,8 @@ class AdaptiveMethod:
         # Among categories a model's evidence is often its own fault, and counting is cheap.
         columns = self.problem.features.columns(*_features(path))
         bar = np.inf if self.tester.counter.is_countable[columns].all() else evidence_needed(level)
-        posed = doubtful(model, features[::-1], self.relations, self.knowledge.inflation, bar)
+        known = self.relations, self.tester.parents, self.knowledge.inflation
+        posed = doubtful(model, features[::-1], *known, bar)
         outcomes = self.tester.in_turn(model.working, list(posed.values()), lambda: level)
         dropped = {f: own for f, (passes, own) in zip(posed, outcomes, strict=True) if not passes}
         self._rejected |= {f: (len(path), outcome.verdict) for f, outcome in dropped.items()}

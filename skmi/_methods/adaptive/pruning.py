@@ -5,6 +5,7 @@ from ..._settings import RELATED, SURELY_NEEDED, TREND_SHARE
 from ..._statistics.algebra import times, whitening
 from ..._statistics.chi2 import evidence_of
 from .hypotheses import Hypothesis, Relations, forms_of
+from .parents import Parents
 from .path import Path
 from .scores import within_basis
 
@@ -20,9 +21,15 @@ def _evidence_given_the_rest(path: Path, places: list[int], within: Array) -> fl
 
 
 def doubtful(
-    path: Path, features: list[int], relations: Relations, inflation: Array, bar: float
+    path: Path,
+    features: list[int],
+    relations: Relations,
+    parents: Parents,
+    inflation: Array,
+    bar: float,
 ) -> dict[int, Hypothesis]:
-    """For those of `features` that depend on a later pick, and have lost much of their evidence."""
+    """For those of `features` that depend on a later pick, and either have lost much of their
+    evidence or seem to be computed from other picks."""
     problem = path.working.problem
     within = within_basis(path.components[0])
     found = {}
@@ -35,12 +42,13 @@ def doubtful(
         if max(relations.between(own, later).values(), default=0) <= RELATED:
             continue
         places = [i for i, f in enumerate(path.functions) if f[0] in own or f[2] in own]
-        evidence = _evidence_given_the_rest(path, places, within) / inflation[feature]
-        if evidence > max(min(pick.evidence / 2, SURELY_NEEDED * problem.schema.n), 2 * bar):
-            continue
         functions = [path.functions[i] for i in places]
         forms = forms_of(functions, TREND_SHARE / 2)
         if (mains := [f for f in functions if f[2] < 0]) not in (functions, []):
             forms += forms_of(mains, TREND_SHARE / 2)
-        found[feature] = relations.given_the_rest(path, feature, forms, pick.view)
+        posed = relations.given_the_rest(path, feature, forms, pick.view)
+        evidence = _evidence_given_the_rest(path, places, within) / inflation[feature]
+        enough = max(min(pick.evidence / 2, SURELY_NEEDED * problem.schema.n), 2 * bar)
+        if evidence <= enough or parents.of(posed):
+            found[feature] = posed
     return found
