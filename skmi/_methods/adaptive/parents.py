@@ -78,9 +78,14 @@ class Parents:
         shared = SharedDesign(working, self._unbinned)
         model = shared.coded([CONSTANT, *hypothesis.model])
         views = [] if problem.sums_by_class else [np.concatenate(shared.outputs(model, True))]
-        gaps = [(column, GAP, -1, 0)] * bool(problem.bases.counts[column, -1])
-        candidate = np.append(shared.score(column), shared.coded(gaps))
-        shared.design.cells = Cells(np.append(model[0], [*map(shared.score, parents)]), candidate)
+
+        def score_and_gap(j: int) -> Array:
+            gaps = [(j, GAP, -1, 0)] * bool(problem.bases.counts[j, -1])
+            return np.append(shared.score(j), shared.coded(gaps))
+
+        candidate = score_and_gap(column)
+        plane = np.concatenate([model[:1], *map(score_and_gap, parents)])
+        shared.design.cells = Cells(plane, candidate)
         question = problem.question(shared.design, model, [candidate], views)
         table = problem.table.mapped(partial(in_cells, parents))
         return answer(table, shared.design, [question])[0][0]
