@@ -103,16 +103,15 @@ def test_a_computed_column_is_not_kept_beside_both_its_parts(formula, n_classes)
     assert_rare(alarm, 12)
 
 
-@pytest.mark.parametrize("gaps", [False, True])
-def test_a_computed_column_that_is_picked_first(gaps):
+def test_a_computed_column_that_is_picked_first_gives_way_to_its_parts():
     def alarm(rng):
-        u, v, noise = rng.normal(size=(3, 20_000))
-        a, b = np.exp([u / 2, v / 2])
-        a[::7] = np.nan if gaps else a[::7]
-        y = np.sin(u) + v + u * v / 2 + noise / 2 > 0
-        return GreedyCMISelector().fit(np.c_[a, b, np.hypot(a, b)], y).support_.all()
+        a, b, noise = rng.normal(size=(3, 10_000))
+        X = np.c_[a, b, np.hypot(a, b)]
+        y = 3 * np.sin(2 * X[:, 2]) + (a + b) / 2 + noise / 2
+        assert GreedyCMISelector(1).fit(X, y).support_[2]
+        return kept(GreedyCMISelector().fit(X, y)) != {"x0", "x1"}
 
-    assert_rare(alarm, 20)
+    assert_rare(alarm, 12)
 
 
 def test_a_noisy_product_among_many_classes():

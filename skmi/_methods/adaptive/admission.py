@@ -62,17 +62,21 @@ class Tester:
             forms = hypothesis.forms  # each has some verdicts in a row
             shares = (forms[i * len(forms) // len(verdicts)].share for i in range(len(verdicts)))
             each = (Outcome(v.pvalue / share, v) for v, share in zip(verdicts, shares, strict=True))
-            outcome = min(each, key=lambda outcome: outcome.pvalue)
-            if outcome.pvalue < 1 and (local := self.parents.test(working, hypothesis)):
-                outcome = max(outcome, Outcome(local.pvalue, local), key=lambda own: own.pvalue)
-            outcomes.append(outcome)
+            outcomes.append(min(each, key=lambda outcome: outcome.pvalue))
         return outcomes
+
+    def _confirmed(
+        self, working: WorkingSet, hypothesis: Hypothesis, outcome: Outcome, level: float
+    ) -> Outcome:
+        """A candidate that seems to be computed from picks must pass within their cells too."""
+        local = outcome.reaches(level) and self.parents.test(working, hypothesis)
+        return Outcome(local.pvalue, local) if local and local.pvalue > outcome.pvalue else outcome
 
     def each(self, working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[Outcome]:
         outcomes = list[Outcome]()
         while len(outcomes) < len(hypotheses):
             outcomes += self.modelled(working, hypotheses[len(outcomes) :])
-        return outcomes
+        return [self._confirmed(working, *own, 1) for own in zip(hypotheses, outcomes, strict=True)]
 
     def in_turn(
         self, working: WorkingSet, hypotheses: Sequence[Hypothesis], level: Callable[[], float]
@@ -93,7 +97,7 @@ class Tester:
                     ahead |= enumerate(zip(rest, found, strict=False), i)
                 elif not failed.isdisjoint(ahead[i][0].around + ahead[i][0].partners):
                     ahead[i] = now, self.modelled(working, [now])[0]
-                outcome = ahead[i][1]
+                outcome = self._confirmed(working, now, ahead[i][1], level())
             if not (passes := outcome.reaches(level())):
                 failed.update(posed.columns)
             yield passes, outcome

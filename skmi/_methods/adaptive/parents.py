@@ -9,7 +9,7 @@ from ..._kernels.compile import Array
 from ..._kernels.information import GAP
 from ..._settings import CELL_ROWS, COMPUTED, N_SUSPECTS
 from ..._statistics.bases import CONSTANT
-from ..._statistics.cells import Cells, cell_order, in_cells, ranks_of, take_off_planes
+from ..._statistics.cells import cell_order, in_cells, ranks_of, take_off_planes
 from ..._statistics.sandwich import Verdict, answer
 from ..._statistics.unbinned import Unbinned
 from ..problem import Problem
@@ -83,9 +83,7 @@ class Parents:
             gaps = [(j, GAP, -1, 0)] * bool(problem.bases.counts[j, -1])
             return np.append(shared.score(j), shared.coded(gaps))
 
-        candidate = score_and_gap(column)
-        plane = np.concatenate([model[:1], *map(score_and_gap, parents)])
-        shared.design.cells = Cells(plane, candidate)
-        question = problem.question(shared.design, model, [candidate], views)
+        shared.design.planes = np.concatenate([model[:1], *map(score_and_gap, parents)])
+        question = problem.question(shared.design, model, [score_and_gap(column)], views)
         table = problem.table.mapped(partial(in_cells, parents))
         return answer(table, shared.design, [question])[0][0]
