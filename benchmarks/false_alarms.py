@@ -79,6 +79,21 @@ def among_many_classes(rng, n=3000):
     return admits(X, y, kinds=[GreedyCMISelector])
 
 
+def computed(n, formula, respond):
+    def case(rng):
+        u, v = rng.normal(size=(2, n))
+        a, b = np.exp([u, v])
+        X = pd.DataFrame({"true0": a, "true1": b, "computed": formula(a, b)})
+        selector = GreedyCMISelector().fit(X, respond(rng, np.sin(u) + u * v / 2 + v))
+        return {"GreedyCMISelector": selector.support_.all()}  # any two hold all there is to know
+
+    return case
+
+
+def fifty_classes(rng, signal):
+    return pd.qcut(signal + rng.normal(size=len(signal)) / 2, 50).astype(str)
+
+
 def coin(rng, signal):
     return signal + rng.logistic(size=len(signal)) > 0
 
@@ -118,6 +133,9 @@ CASES = {
     "noisy copies, continuous": after_signals(5000, plus_noise(1), True),
     "noisy copies, heavy-tailed errors": after_signals(5000, plus_noise(0.5, 3), True),
     "noisy copies, a nearly exact target": after_signals(5000, plus_noise(0.1), True),
+    "a computed length": computed(10_000, np.hypot, coin),
+    "a computed ratio, 50 classes": computed(10_000, np.divide, fifty_classes),
+    "a computed product, 100,000 rows": computed(100_000, np.multiply, plus_noise(0.4)),
     "x and y depend on z, 500 rows": confounded(500, False),
     "x and y depend on z, 10,000 rows": confounded(10_000, False),
     "x and a class depend on z": confounded(3000, True),

@@ -7,6 +7,8 @@ from sklearn.datasets import load_digits
 from tables import assert_rare, kept, mixed_table
 
 from skmi import GreedyCMISelector, g_test
+from skmi._methods.adaptive import admission
+from skmi._statistics.sandwich import Verdict
 
 
 def test_close_copies_stay_out():
@@ -111,6 +113,21 @@ def test_a_computed_column_that_is_picked_first_gives_way_to_its_parts():
         assert GreedyCMISelector(1).fit(X, y).support_[2]
         return kept(GreedyCMISelector().fit(X, y)) != {"x0", "x1"}
 
+    assert_rare(alarm, 12)
+
+
+@pytest.mark.parametrize("skew", [0.5, 2])
+def test_the_test_in_cells_holds_in_the_tails_of_many_rows(skew, monkeypatch):
+    def alarm(rng):
+        u, v, noise = rng.normal(size=(3, 200_000))
+        x, *given = np.exp(skew * np.array([u + v, u, v]))
+        y = np.sin(u) + u * v / 4 + v / 2 + noise / 5
+        return GreedyCMISelector(include=[0, 1]).fit(np.c_[*given, x], y).support_[2]
+
+    def let_pass(*_):
+        return [admission.Outcome(0, Verdict.of(1e4, 1))]
+
+    monkeypatch.setattr(admission.Tester, "modelled", let_pass)
     assert_rare(alarm, 12)
 
 

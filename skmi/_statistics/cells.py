@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,12 +44,30 @@ def in_cells(columns: Sequence[int], block: Block) -> Block:
     )
 
 
+def _by_cell(values: Array) -> Array:
+    """A view of the whole cells."""
+    n_cells = values.shape[-1] // CELL_ROWS
+    return values[..., : n_cells * CELL_ROWS].reshape(*values.shape[:-1], n_cells, CELL_ROWS)
+
+
 def take_off_planes(tile: Array, basis: Array) -> None:
     """In each cell, leave of every function what those at `basis` do not span."""
-    n_whole = tile.shape[1] // CELL_ROWS * CELL_ROWS
-    tile[:, n_whole:] = 0
-    cells = tile[:, :n_whole].reshape(len(tile), -1, CELL_ROWS)
+    cells = _by_cell(tile)
+    tile[:, cells.shape[1] * CELL_ROWS :] = 0
     for row in basis.tolist():
         own = cells[row].copy()
         squares = np.maximum(np.einsum("ci,ci->c", own, own), _ROUNDING)
         cells -= np.einsum("fc,ci->fci", np.einsum("fci,ci->fc", cells, own) / squares, own)
+
+
+class Cells(NamedTuple):
+    """What a design does in each cell of a table that is `in_cells`."""
+
+    basis: Array  # the rows of a plane
+    evened: Array  # rows that get the same size in every cell, or the few bent ones would decide
+
+    def apply(self, tile: Array) -> None:
+        take_off_planes(tile, self.basis)
+        for row in self.evened.tolist():
+            cells = _by_cell(tile[row])
+            cells /= np.sqrt((cells**2).mean(axis=1, keepdims=True) + _ROUNDING)

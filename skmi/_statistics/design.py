@@ -16,7 +16,7 @@ from .._tables.table import Block, Table, sample_of, sample_share
 from .._tables.threads import slices
 from .algebra import Squares, as_float32, combined
 from .bases import Bases, Function
-from .cells import take_off_planes
+from .cells import Cells
 
 Writer = Callable[[Block, Any, Array], None]  # of its functions on some rows, to the last argument
 _TILE_VALUES = 2**17  # so that a tile fits the second-level cache
@@ -57,7 +57,7 @@ class Design:
     steps: list[_Step] = field(default_factory=list)
     absorbed: list[tuple[Strata, Array]] = field(default_factory=list)  # and the means in each
     whitener: Array | None = None  # for a series: (rows before, lag), the filter's coefficients
-    planes: Array | None = None  # for a table `in_cells`: the rows whose span each cell loses
+    cells: Cells | None = None
     _program: _Program | None = None
 
     def copy(self) -> "Design":
@@ -151,8 +151,8 @@ class Design:
                 tile[:, skip:] += plain[:, lead + skip - lag : -lag] * shares[lag, skip:]
         if block.weights is not None:
             tile *= root_weights(block)[rows]
-        if self.planes is not None:
-            take_off_planes(tile, self.planes)
+        if self.cells:
+            self.cells.apply(tile)
         return tile
 
     def tiles(self, block: Block, span: slice) -> Iterator[Array]:

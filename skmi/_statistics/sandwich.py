@@ -271,8 +271,8 @@ def answer(table: Table, design: Design, questions: list[Question]) -> list[list
     schema, n = table.schema, table.schema.n
     n_absorbed = sum(len(strata) for strata, _ in design.absorbed)
     squares = Squares.within(design.size, (np.append(q.given, q.own) for q in questions))
-    if design.planes is not None:
-        n_absorbed += int(min(n, schema.sampling.n_rows)) * len(design.planes) // CELL_ROWS
+    if design.cells:
+        n_absorbed += int(min(n, schema.sampling.n_rows)) * len(design.cells.basis) // CELL_ROWS
     elif schema.sampling.time_ordered:
         view = _sides(design.gram(table, squares), questions[0], n, n_absorbed).views[0]
         design.whitener = fit_whitener(table, Residuals(design, view))

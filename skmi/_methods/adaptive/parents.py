@@ -9,7 +9,7 @@ from ..._kernels.compile import Array
 from ..._kernels.information import GAP
 from ..._settings import CELL_ROWS, COMPUTED, N_SUSPECTS
 from ..._statistics.bases import CONSTANT
-from ..._statistics.cells import cell_order, in_cells, ranks_of, take_off_planes
+from ..._statistics.cells import Cells, cell_order, in_cells, ranks_of, take_off_planes
 from ..._statistics.sandwich import Verdict, answer
 from ..._statistics.unbinned import Unbinned
 from ..problem import Problem
@@ -75,6 +75,7 @@ class Parents:
         if not (parents := self.of(hypothesis)):
             return None
         problem, column = self._problem, hypothesis.columns[0]
+        self._unbinned.prepare(problem.target.columns)
         shared = SharedDesign(working, self._unbinned)
         model = shared.coded([CONSTANT, *hypothesis.model])
         views = [] if problem.sums_by_class else [np.concatenate(shared.outputs(model, True))]
@@ -83,7 +84,10 @@ class Parents:
             gaps = [(j, GAP, -1, 0)] * bool(problem.bases.counts[j, -1])
             return np.append(shared.score(j), shared.coded(gaps))
 
-        shared.design.planes = np.concatenate([model[:1], *map(score_and_gap, parents)])
-        question = problem.question(shared.design, model, [score_and_gap(column)], views)
+        candidate = score_and_gap(column)
+        # A score is flat beyond the range of its sample, where the raw values go on.
+        plane = np.concatenate([model[:1], *map(score_and_gap, parents), *map(shared.raw, parents)])
+        shared.design.cells = Cells(plane, candidate)
+        question = problem.question(shared.design, model, [candidate], views)
         table = problem.table.mapped(partial(in_cells, parents))
         return answer(table, shared.design, [question])[0][0]
