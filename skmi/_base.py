@@ -236,7 +236,8 @@ class BaseSelector(CallbackSupport, SelectorMixin, BaseEstimator):
         kept[order] = True
         rest = np.lexsort((-method.mutual_info, tests.pvalue, ~usable, -tests.score))
         ranks = np.argsort(np.append(order, rest[~kept[rest]])) + 1
-        self.mutual_info_, self.scores_ = method.mutual_info[owners], tests.score[owners]
+        self.mutual_info_ = method.mutual_info[owners] + 0.0  # no negative zero
+        self.scores_ = tests.score[owners] + 0.0
         self.pvalues_ = tests.pvalue[owners]
         self.support_ = kept[owners]
         self.ranking_ = ranks[owners]

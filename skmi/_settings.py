@@ -42,6 +42,7 @@ PRIOR_TRUST = 4.0  # past the evidence, the weight of what a column showed earli
 # The test
 STAYING_SHARE = 0.2  # of alpha: a pick stays on less evidence than it took to get in
 SURELY_NEEDED = 0.02  # of the residual variance: a pick that still explains so much is not retested
+FORETOLD = 0.4  # of a discrete pick's variance: with more explained by the others, it is retested
 RELATED = 15.0  # the G at which a candidate is taken to depend on a selected column
 CLOSE = 0.25  # nats shared with the selected, past which the guard also uses the raw values
 MISFIT = 0.025  # a guard may miss this much of the nonlinear confounding that it finds

@@ -61,7 +61,7 @@ class Unbinned:
 
     def __init__(self, table: Table) -> None:
         self._table, self._lines = table, dict[int, tuple[Array, Array]]()
-        self.sampled = dict[int, Array]()  # each column's score on the same few rows, or NaN
+        self.sampled = dict[int, Array]()  # each column's values on the same few rows
         self.n_knots = max(
             int(min(table.schema.n, table.schema.sampling.n_rows, 30_000) ** (1 / 3)), 3
         )
@@ -82,7 +82,10 @@ class Unbinned:
             heights = np.bincount(places, np.linspace(-3, 3, self.n_knots)) / np.bincount(places)
             self._lines[j] = knots, heights
             few = sample_of(len(values), SAMPLE_ROWS / 2 / len(values))
-            self.sampled[j] = np.interp(values[few], knots, heights)
+            self.sampled[j] = values[few]
+
+    def sampled_score(self, column: int) -> Array:
+        return np.nan_to_num(np.interp(self.sampled[column], *self._lines[column]))
 
     def knots(self, column: int, size: int) -> Array:
         """About `size` places on the column's score."""

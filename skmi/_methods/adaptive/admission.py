@@ -10,6 +10,7 @@ from ..._statistics.sandwich import Verdict, answer
 from ..._statistics.unbinned import Unbinned
 from ..problem import Problem
 from .counter import Counter
+from .formulas import Formulas
 from .guard import pose_questions, to_absorb
 from .hypotheses import Hypothesis, Relations
 from .parents import Parents
@@ -28,7 +29,8 @@ class Tester:
     def __init__(self, problem: Problem, relations: Relations) -> None:
         self.problem, self.counter = problem, Counter(problem)
         self._unbinned = Unbinned(problem.table)
-        self.parents = Parents(problem, relations, self._unbinned)
+        self._formulas = Formulas(problem.table, relations, self._unbinned)
+        self._parents = Parents(problem, relations, self._unbinned)
 
     def counted(self, hypothesis: Hypothesis) -> Outcome:
         own = hypothesis.columns
@@ -65,11 +67,18 @@ class Tester:
             outcomes.append(min(each, key=lambda outcome: outcome.pvalue))
         return outcomes
 
+    def seems_computed(self, hypothesis: Hypothesis) -> bool:
+        return self._formulas.holds(hypothesis) or bool(self._parents.of(hypothesis))
+
     def _confirmed(
         self, working: WorkingSet, hypothesis: Hypothesis, outcome: Outcome, level: float
     ) -> Outcome:
-        """A candidate that seems to be computed from picks must pass within their cells too."""
-        local = outcome.reaches(level) and self.parents.test(working, hypothesis)
+        """What passes may still be computed from picks, exactly or nearly."""
+        if not outcome.reaches(level):
+            return outcome
+        if self._formulas.holds(hypothesis):
+            return Outcome()
+        local = self._parents.test(working, hypothesis)
         return Outcome(local.pvalue, local) if local and local.pvalue > outcome.pvalue else outcome
 
     def each(self, working: WorkingSet, hypotheses: Sequence[Hypothesis]) -> list[Outcome]:

@@ -127,6 +127,19 @@ class Relations:
     def between(self, columns: list[int], others: list[int]) -> dict[int, float]:
         return {k: max(self._known[j, k] for j in columns) for k in others}
 
+    def kin(self, hypothesis: Hypothesis) -> list[int]:
+        """The nearest given number, and then those that go with it or with the candidate.
+
+        One part of a total or a ratio may be unrelated to another, but not to the whole.
+        """
+        numbers = [j for j in hypothesis.given if self._problem.schema.ordered[j]]
+        numbers.sort(key=lambda j: -hypothesis.strengths[j])
+        nearest, others = numbers[:1], numbers[1:]
+        self.learn(others + nearest, len(others))
+        strengths = {j: max(self._known[nearest[0], j], hypothesis.strengths[j]) for j in others}
+        related = [j for j in others if hypothesis.is_generous or strengths[j] > RELATED]
+        return nearest + sorted(related, key=lambda j: -strengths[j])
+
     def of_picks(
         self, path: Path, picks: Sequence[Pick], strong: float = np.inf
     ) -> list[Hypothesis]:

@@ -221,7 +221,7 @@ class AdaptiveMethod:
         # Among categories a model's evidence is often its own fault, and counting is cheap.
         columns = self.problem.features.columns(*_features(path))
         bar = np.inf if self.tester.counter.is_countable[columns].all() else evidence_needed(level)
-        known = self.relations, self.tester.parents, self.knowledge.inflation
+        known = self.relations, self.tester, self.knowledge.inflation
         posed = doubtful(model, features[::-1], *known, bar)
         outcomes = self.tester.in_turn(model.working, list(posed.values()), lambda: level)
         dropped = {f: own for f, (passes, own) in zip(posed, outcomes, strict=True) if not passes}

@@ -1,6 +1,6 @@
 """The picks that a candidate seems to be computed from, as a ratio is from its two parts."""
 
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -22,28 +22,14 @@ class Parents:
     def __init__(self, problem: Problem, relations: Relations, unbinned: Unbinned) -> None:
         self._problem, self._relations, self._unbinned = problem, relations, unbinned
         self._ranks, self._left = dict[int, Array](), dict[tuple[int, ...], float]()
-
-    def _suspects(self, hypothesis: Hypothesis) -> list[int]:
-        """The nearest number, and others by how they go with it or with the candidate.
-
-        One part of a ratio may be unrelated to the other, but not to the ratio.
-        """
-        numbers = [j for j in hypothesis.given if self._problem.schema.ordered[j]]
-        numbers.sort(key=lambda j: -hypothesis.strengths[j])
-        if len(numbers) <= N_SUSPECTS:
-            return numbers
-        nearest, *others = numbers
-        self._relations.learn([*others, nearest], len(others))
-        strengths = self._relations.between([nearest], others)
-        others.sort(key=lambda j: -max(strengths[j], hypothesis.strengths[j]))
-        return [nearest, *others[: N_SUSPECTS - 1]]
+        self._score = cache(unbinned.sampled_score)
 
     def _left_by(self, column: int, given: tuple[int, ...]) -> float:
         """The share of a column's spread that a plane leaves, in the median cell of a sample."""
         if (key := (column, *given)) not in self._left:
-            scores = self._unbinned.sampled
-            self._ranks |= {j: ranks_of(scores[j]) for j in given if j not in self._ranks}
-            tile = np.nan_to_num([np.ones_like(scores[column]), *(scores[j] for j in key)])
+            sampled = self._unbinned.sampled
+            self._ranks |= {j: ranks_of(sampled[j]) for j in given if j not in self._ranks}
+            tile = np.array([np.ones_like(sampled[column]), *map(self._score, key)])
             tile = tile.take(cell_order([self._ranks[j] for j in given]), axis=1)
             spread = max(tile[1].var(), 1e-12)
             take_off_planes(tile, np.delete(np.arange(len(tile)), 1))
@@ -57,7 +43,7 @@ class Parents:
         is_number = not rest and schema.ordered[column] and hypothesis.levels is None
         if not (is_number and hypothesis.neighbours and hypothesis.is_close(schema.n)):
             return ()
-        suspects = self._suspects(hypothesis)
+        suspects = self._relations.kin(hypothesis)[:N_SUSPECTS]
         if len(suspects) < 2 or schema.discrete[suspects].all():
             return ()
         self._unbinned.prepare([column, *suspects])
