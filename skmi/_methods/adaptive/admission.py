@@ -29,7 +29,7 @@ class Tester:
     def __init__(self, problem: Problem, relations: Relations) -> None:
         self.problem, self.counter = problem, Counter(problem)
         self._unbinned = Unbinned(problem.table)
-        self._formulas = Formulas(problem.table, relations, self._unbinned)
+        self.formulas = Formulas(problem.table, relations, self._unbinned)
         self._parents = Parents(problem, relations, self._unbinned)
 
     def counted(self, hypothesis: Hypothesis) -> Outcome:
@@ -68,7 +68,7 @@ class Tester:
         return outcomes
 
     def seems_computed(self, hypothesis: Hypothesis) -> bool:
-        return self._formulas.holds(hypothesis) or bool(self._parents.of(hypothesis))
+        return self.formulas.holds(hypothesis) or bool(self._parents.of(hypothesis))
 
     def _confirmed(
         self, working: WorkingSet, hypothesis: Hypothesis, outcome: Outcome, level: float
@@ -76,7 +76,7 @@ class Tester:
         """What passes may still be computed from picks, exactly or nearly."""
         if not outcome.reaches(level):
             return outcome
-        if self._formulas.holds(hypothesis):
+        if self.formulas.holds(hypothesis):
             return Outcome()
         local = self._parents.test(working, hypothesis)
         return Outcome(local.pvalue, local) if local and local.pvalue > outcome.pvalue else outcome

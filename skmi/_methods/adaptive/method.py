@@ -217,12 +217,13 @@ class AdaptiveMethod:
             return path
         model = self.model(_features(path))
         needed = {f for step in path for f in step.context}
-        features = [s.feature for s in path[n_fixed:] if s.is_modelled and s.feature not in needed]
+        features = [s.feature for s in path[n_fixed:] if s.is_modelled]
         # Among categories a model's evidence is often its own fault, and counting is cheap.
         columns = self.problem.features.columns(*_features(path))
         bar = np.inf if self.tester.counter.is_countable[columns].all() else evidence_needed(level)
         known = self.relations, self.tester, self.knowledge.inflation
         posed = doubtful(model, features[::-1], *known, bar)
+        posed = {f: h for f, h in posed.items() if f not in needed or self.tester.formulas.holds(h)}
         outcomes = self.tester.in_turn(model.working, list(posed.values()), lambda: level)
         dropped = {f: own for f, (passes, own) in zip(posed, outcomes, strict=True) if not passes}
         self._rejected |= {f: (len(path), outcome.verdict) for f, outcome in dropped.items()}
