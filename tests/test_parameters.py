@@ -1,5 +1,8 @@
 """What each parameter does, what the summary says, and how bad input is refused."""
 
+import inspect
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,3 +141,16 @@ def test_too_many_levels_are_refused(monkeypatch):
     monkeypatch.setattr("skmi._input.values.MAX_LEVELS", 1000)
     with pytest.raises(ValueError, match="'id' has 3,000 distinct values"):
         MutualInfoSelector().fit(X.assign(id=np.arange(3000).astype(str)), Y)
+
+
+@pytest.mark.parametrize("share", [0.3, 0], ids=["common", "rare"])
+def test_the_stack_does_not_grow_with_the_picks(share, rng):
+    X, y = rng.random((3000, 151)) < share, rng.random(3000) < 0.5
+    X[np.arange(150), np.arange(150)] = True
+    X[:, -1] = y ^ (rng.random(3000) < 0.2)
+    selector, limit = GreedyCMISelector(include=range(150)).fit(X, y), sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack()) + 130)
+    try:
+        assert selector.fit(X, y).support_.all()
+    finally:
+        sys.setrecursionlimit(limit)

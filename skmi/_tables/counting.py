@@ -1,6 +1,7 @@
 """Counts of rows by cell, as sums over blocks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -58,40 +59,48 @@ class Strata:
     ordered: bool = False
     size: int = 1
     keys: Array | None = None  # the parent's stratum * size + level, in order
+    depth: int = 0  # the number of columns
 
     def __len__(self) -> int:
         return len(self.counts)
 
-    @property
-    def columns(self) -> tuple[int, ...]:
-        return (*self.parent.columns, self.column) if self.parent else ()
+    def _remembered(self, block: Block) -> Array | None:
+        if self.parent is None:
+            return np.zeros(block.n_rows, np.int32)
+        known, strata = block.memo.get(("strata", self.depth % 3), (None, None))
+        return strata if known is self else None
 
     def of(self, block: Block) -> Array:
         """Each row's stratum. The block remembers the latest ones, as strata grow one by one."""
-        if self.parent is None or self.keys is None:
-            return np.zeros(block.n_rows, np.int32)
-        slot = "strata", len(self.columns) % 3
-        known, strata = block.memo.get(slot, (None, None))
-        if known is not self:
-            keys = _keys(block, self.parent, self.column, self.ordered, self.size)
-            if (n_keys := len(self.parent) * self.size) > 16 * block.n_rows:
-                strata = np.searchsorted(self.keys, keys).astype(np.int32)
+        own: Any = self
+        unknown = []
+        while (strata := own._remembered(block)) is None:
+            unknown.append(own)
+            own = own.parent
+        for own in reversed(unknown):
+            keys = _keys(block, strata, own.column, own.ordered, own.size)
+            if (n_keys := len(own.parent) * own.size) > 16 * block.n_rows:
+                strata = np.searchsorted(own.keys, keys).astype(np.int32)
             else:
                 lookup = np.zeros(n_keys, np.int32)
-                lookup[self.keys] = np.arange(len(self))
+                lookup[own.keys] = np.arange(len(own))
                 strata = lookup.take(keys)
-            block.memo[slot] = self, strata
+            block.memo["strata", own.depth % 3] = own, strata
         return strata
 
     def split(self, table: Table, column: int) -> "Strata":
         """The same strata, split by one more column."""
         by = column, bool(table.schema.ordered[column]), table.schema.n_levels(column)
-        found = table.sum(lambda block: KeyedSums.of(_keys(block, self, *by), block.weights))
-        return Strata(found.sums, self, *by, found.keys)
+
+        def count(block: Block) -> KeyedSums:
+            return KeyedSums.of(_keys(block, self.of(block), *by), block.weights)
+
+        found = table.sum(count)
+        return Strata(found.sums, self, *by, found.keys, self.depth + 1)
 
 
-def _keys(block: Block, strata: Strata, column: int, ordered: bool, size: int) -> Array:
-    keys = np.multiply(strata.of(block), size, dtype=np.intp)
+def _keys(block: Block, strata: Array, column: int, ordered: bool, size: int) -> Array:
+    keys = np.multiply(strata, size, dtype=np.intp)
     return np.add(keys, block.levels(column, ordered), out=keys)
 
 

@@ -49,12 +49,18 @@ class Counter:
         self.is_countable = schema.discrete & ~schema.has_many_levels & (self._n_classes > 0)
 
     def _strata(self, columns: tuple[int, ...]) -> Strata | None:
-        if columns not in self._known:
-            parent, schema = self._strata(columns[:-1]), self._problem.schema
-            strata = parent and parent.split(self._problem.table, columns[-1])
-            most = min(schema.n / RARE_LEVEL, 2**21 / WIDTH / self._n_classes)
-            self._known[columns] = strata if strata and len(strata) <= most else None
-        return self._known[columns]
+        if columns in self._known:
+            return self._known[columns]
+        most = min(self._problem.schema.n / RARE_LEVEL, 2**21 / WIDTH / self._n_classes)
+        strata = self._known[()]
+        for size, column in enumerate(columns, 1):
+            if strata is None:
+                break
+            if columns[:size] not in self._known:
+                strata = strata.split(self._problem.table, column)
+                self._known[columns[:size]] = strata if len(strata) <= most else None
+            strata = self._known[columns[:size]]
+        return strata
 
     def suffices(self, given: Sequence[int], columns: Array) -> Array:
         """With well filled strata and no order to use, a model adds only its faults."""
