@@ -36,11 +36,12 @@ def quantile_knots(values: Array, weights: Array | None, size: int) -> Array:
 def _write_line(
     key: tuple[str, int], knots: Array, heights: Array, block: Block, rows: Any, out: Array
 ) -> None:
-    if (line := block.memo.get(key)) is None:
+    def compute() -> Array:
         line = np.interp(block.values(key[1]).astype(float), knots, heights).astype(np.float32)
         line[line != line] = 0
-        block.memo[key] = line
-    out[0] = line[rows]
+        return line
+
+    out[0] = block.remembered(key, compute)[rows]
 
 
 def sample_values(table: Table, columns: Sequence[int], size: int) -> tuple[Array, Array]:

@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 
 from ..._kernels.compile import Array
-from ..._kernels.information import GAP
 from ..._settings import CELL_ROWS, COMPUTED, N_SUSPECTS
 from ..._statistics.bases import CONSTANT
 from ..._statistics.cells import Cells, cell_order, in_cells, ranks_of, take_off_planes
@@ -67,8 +66,7 @@ class Parents:
         views = [] if problem.sums_by_class else [np.concatenate(shared.outputs(model, True))]
 
         def score_and_gap(j: int) -> Array:
-            gaps = [(j, GAP, -1, 0)] * bool(problem.bases.counts[j, -1])
-            return np.append(shared.score(j), shared.coded(gaps))
+            return np.append(shared.score(j), shared.gap(j))
 
         candidate = score_and_gap(column)
         # A score is flat beyond the range of its sample, where the raw values go on.

@@ -47,6 +47,10 @@ class SharedDesign:
     def raw(self, j: int) -> Array:
         return self._once(("raw", j), lambda: self.unbinned.add_raw(self.design, j))
 
+    def gap(self, j: int) -> Array:
+        """No row, unless the column has gaps."""
+        return self.coded([(j, GAP, -1, 0)] * bool(self.problem.bases.counts[j, -1]))
+
     def outputs(self, model: Array, is_exact: bool) -> list[Array]:
         problem, exact = self.problem, self.unbinned if is_exact else None
         given = self.design, problem.bases, problem.table, model, exact
@@ -61,8 +65,7 @@ class SharedDesign:
         if not self.is_number(j):
             return self.coded([(j, k, -1, 0) for k in bases.contrasts(j, max(size, N_CONTRASTS))])
         hats = self.design.add_hats(self.score(j)[0], self.unbinned.knots(j, size))
-        gaps = self.coded([(j, GAP, -1, 0)] * bool(bases.counts[j, -1]))
-        return np.concatenate([self.score(j), hats, gaps])
+        return np.concatenate([self.score(j), hats, self.gap(j)])
 
     def products(self, a: Array, b: Array) -> Array:
         key = frozenset([a.tobytes(), b.tobytes()])
